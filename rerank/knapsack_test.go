@@ -1,0 +1,208 @@
+package rerank
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"testing"
+)
+
+// bruteForce returns the best set of at most count candidates, and its score.
+func bruteForce(candidates []Candidate, count int, deadlineMs, kbps, rttMs float64) (best uint, bestScore float64) {
+	for set := uint(0); set < 1<<len(candidates); set++ {
+		var score, ms float64
+		for i, c := range candidates {
+			if set>>i&1 == 0 {
+				continue
+			}
+			score += c.Score
+			if c.Bytes > 0 {
+				ms += rttMs + 8*float64(c.Bytes)/kbps
+			}
+		}
+		if bits.OnesCount(set) <= count && ms <= deadlineMs+1e-9 && score > bestScore {
+			best, bestScore = set, score
+		}
+	}
+	return best, bestScore
+}
+
+// tableOptimum is exact when every transmit time is a whole number of ms.
+func tableOptimum(req *Request) float64 {
+	deadline := int(req.DeadlineMs)
+	best := make([][]float64, req.Count+1)
+	for k := range best {
+		best[k] = make([]float64, deadline+1)
+	}
+	for _, c := range req.Candidates {
+		ms := int(req.Link.transmitMs(c.Bytes))
+		for k := req.Count; k > 0; k-- {
+			for t := deadline; t >= ms; t-- {
+				best[k][t] = max(best[k][t], best[k-1][t-ms]+c.Score)
+			}
+		}
+	}
+	return best[req.Count][deadline]
+}
+
+func TestKnapsackEqualsBruteForce(t *testing.T) {
+	rng := seeded(1)
+	var planner Planner // shared, so that stale state would show
+	for range 6000 {
+		req := randomRequest(rng, Knapsack, 12)
+		plan := planner.Plan(req)
+		_, want := bruteForce(req.Candidates, req.Count, req.DeadlineMs, req.Link.Kbps, req.Link.RTTMs)
+		requireClose(t, "on-time score", worth(req, plan.Slots).OnTime, want, req)
+		if plan.Approximate {
+			t.Fatalf("approximate for %+v", *req)
+		}
+	}
+}
+
+func TestKnapsackEqualsTableOnLongLists(t *testing.T) {
+	rng := seeded(2)
+	var planner Planner
+	for range 25 {
+		for _, s := range []shape{unrelated, related, proportional, offset, fewScores, fewSizes, ties} {
+			req := &Request{
+				Strategy: Knapsack, Candidates: s.candidates(rng, 25+rng.IntN(300)),
+				Count: 1 + rng.IntN(20), DeadlineMs: float64(100 + rng.IntN(500)),
+				Link: Link{Kbps: 400_000, RTTMs: float64(rng.IntN(20))},
+			}
+			for i := range req.Candidates {
+				req.Candidates[i].Bytes -= req.Candidates[i].Bytes % 50_000
+			}
+			plan := planner.Plan(req)
+			got, want := worth(req, plan.Slots).OnTime, tableOptimum(req)
+			if !plan.Approximate {
+				requireClose(t, s.name, got, want, req)
+			} else if got < 0.995*want {
+				t.Fatalf("%s: the best found is %v, the optimum %v", s.name, got, want)
+			}
+		}
+	}
+}
+
+func TestKnapsackIsProvenOnRealisticRequestsOfAnySize(t *testing.T) {
+	rng := seeded(3)
+	var planner Planner
+	for range 40 {
+		for _, s := range []shape{unrelated, related, fewScores, fewSizes, ties} {
+			req := &Request{
+				Strategy: Knapsack, Candidates: s.candidates(rng, 1+rng.IntN(2000)),
+				Count: 1 + rng.IntN(100), DeadlineMs: float64(1 + rng.IntN(60_000)),
+				Link: Link{Kbps: float64(500 + rng.IntN(40_000)), RTTMs: float64(rng.IntN(100))},
+			}
+			if planner.Plan(req).Approximate {
+				t.Errorf("%s: approximate at %d candidates, count %d, %v ms, %+v",
+					s.name, len(req.Candidates), req.Count, req.DeadlineMs, req.Link)
+			}
+		}
+	}
+}
+
+// nastiest has no dominated candidate and no useful bound.
+func nastiest(strategy Strategy, s shape, rttMs float64) *Request {
+	return &Request{
+		Strategy: strategy, Candidates: s.candidates(seeded(4), 2000), Count: 100, DeadlineMs: 60_000,
+		Link:      Link{Kbps: 20_000.37, RTTMs: rttMs},
+		LastRound: LastRound{Kbps: 20_000.37, Measured: true},
+	}
+}
+
+func TestKnapsackSaysWhenItsBudgetRanOut(t *testing.T) {
+	req := nastiest(Knapsack, proportional, 0)
+	plan := new(Planner).Plan(req)
+	if !plan.Approximate {
+		t.Error("want an approximate plan")
+	}
+	linkBytes := req.DeadlineMs * req.Link.Kbps / 8
+	if got := worth(req, plan.Slots).OnTime; got < 0.9999*linkBytes || got > linkBytes {
+		t.Errorf("the best found carries %v of the link's %v bytes", got, linkBytes)
+	}
+}
+
+func TestKnapsackOrdersPicksByDensityThenFillsByScore(t *testing.T) {
+	req := &Request{
+		Strategy: Knapsack, Count: 5, DeadlineMs: 3000, Link: Link{Kbps: 8000},
+		Candidates: []Candidate{{40, 9e6}, {50, 8e6}, {20, 2e6}, {15, 1e6}, {1, 0}, {30, 7e6}},
+	}
+	if got, want := indexes(new(Planner).Plan(req)), []int{4, 3, 2, 1, 0}; !slices.Equal(got, want) {
+		t.Errorf("order = %v, want %v", got, want)
+	}
+}
+
+func TestListThatEndsOnTheDeadlineFits(t *testing.T) {
+	// Seven times 3000/7 ms, which no float holds.
+	req := &Request{
+		Strategy: Knapsack, Count: 7, DeadlineMs: 3000, Link: Link{Kbps: 7000},
+		Candidates: slices.Repeat([]Candidate{{1, 375_000}}, 8),
+	}
+	requireClose(t, "on-time score", worth(req, new(Planner).Plan(req).Slots).OnTime, 7, req)
+	req.Candidates = append(req.Candidates[:6], Candidate{1, 375_001})
+	requireClose(t, "one byte over", worth(req, new(Planner).Plan(req).Slots).OnTime, 6, req)
+}
+
+func TestNetRecFollowsThePaper(t *testing.T) {
+	rng := seeded(5)
+	var planner Planner
+	for range 2000 {
+		req := randomRequest(rng, NetRec, 11)
+		req.Candidates = unrelated.candidates(rng, len(req.Candidates)) // one optimum only
+		set, _ := bruteForce(req.Candidates, len(req.Candidates), req.DeadlineMs, req.LastRound.Kbps, 0)
+		want := make([]int, len(req.Candidates))
+		for i := range want {
+			want[i] = i
+		}
+		slices.SortFunc(want, func(a, b int) int {
+			return cmp.Or(cmp.Compare(set>>b&1, set>>a&1), cmp.Compare(req.Candidates[b].Score, req.Candidates[a].Score))
+		})
+		want = want[:min(req.Count, len(want))]
+		if got := indexes(planner.Plan(req)); !slices.Equal(got, want) {
+			t.Fatalf("order = %v, want %v, for %+v", got, want, *req)
+		}
+	}
+}
+
+func TestPruneKeepsExactlyTheItemsThatFewOthersDominate(t *testing.T) {
+	rng := seeded(6)
+	var planner Planner
+	var p pruner
+	for range 300 {
+		req := randomRequest(rng, Knapsack, 150)
+		items := slices.Clone(planner.fitting(req, req.Link))
+		var want []int
+		for i := range items {
+			betters := 0
+			for j := range items {
+				if items[j].dominates(&items[i]) && (j < i || !items[i].dominates(&items[j])) {
+					betters++
+				}
+			}
+			if betters < req.Count {
+				want = append(want, items[i].index)
+			}
+		}
+		var got []int
+		for _, it := range p.prune(items, req.Count) {
+			got = append(got, it.index)
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Fatalf("kept %v, want %v", got, want)
+		}
+	}
+}
+
+func BenchmarkNastiest(b *testing.B) {
+	for _, strategy := range Strategies() {
+		for _, s := range []shape{proportional, offset} {
+			b.Run(string(strategy)+"/"+s.name, func(b *testing.B) {
+				req := nastiest(strategy, s, 40)
+				var planner Planner
+				for b.Loop() {
+					planner.Plan(req)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package rerank
+
+import "slices"
+
+// planKnapsack lists the best set that fits at the median rate, by score per
+// transmit time, and fills by score. It reports whether the set is proven best.
+func (p *Planner) planKnapsack(req *Request, count int) bool {
+	picks, exact := p.solver.solve(p.fitting(req, req.Link), count, req.DeadlineMs)
+	for i := range picks {
+		picks[i].rank = picks[i].score / picks[i].ms // +Inf puts cached videos first
+	}
+	p.list(picks, count)
+	p.fillByScore(req.Candidates, count)
+	return exact
+}
+
+// planNetRec follows the paper: no round trips, no count inside the knapsack,
+// and the picks trimmed or filled by score.
+func (p *Planner) planNetRec(req *Request, count int) bool {
+	items := p.fitting(req, Link{Kbps: req.LastRound.Kbps})
+	picks, exact := p.solver.solve(items, len(items), req.DeadlineMs)
+	for i := range picks {
+		picks[i].rank = picks[i].score
+	}
+	p.list(picks, count)
+	p.fillByScore(req.Candidates, count)
+	return exact
+}
+
+// fitting returns the candidates that are worth something and fit on their own.
+func (p *Planner) fitting(req *Request, link Link) []item {
+	p.items = p.items[:0]
+	for i, c := range req.Candidates {
+		if ms := link.transmitMs(c.Bytes); c.Score > 0 && fits(ms, req.DeadlineMs) {
+			p.items = append(p.items, item{ms: ms, score: c.Score, index: i})
+		}
+	}
+	return p.items
+}
+
+// list starts the order with at most count of the picks, by rank.
+func (p *Planner) list(picks []item, count int) {
+	sortByRank(picks)
+	for _, pick := range picks[:min(count, len(picks))] {
+		p.order = append(p.order, pick.index)
+	}
+}
+
+// fillByScore brings the order up to count with the best-scored of the rest.
+func (p *Planner) fillByScore(candidates []Candidate, count int) {
+	if len(p.order) == count {
+		return
+	}
+	p.listed = zeroed(p.listed, len(candidates))
+	for _, index := range p.order {
+		p.listed[index] = true
+	}
+	p.best.reset(count - len(p.order))
+	for i, c := range candidates {
+		if !p.listed[i] && p.best.admits(c.Score) {
+			p.best.add(c.Score, i)
+		}
+	}
+	for _, leader := range p.best.entries {
+		p.order = append(p.order, leader.index)
+	}
+}
+
+// zeroed returns n zero values, in s's memory if there is room.
+func zeroed[T any](s []T, n int) []T {
+	s = slices.Grow(s[:0], n)[:n]
+	clear(s)
+	return s
+}
