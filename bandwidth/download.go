@@ -1,0 +1,96 @@
+// Package bandwidth measures a client's link from the downloads that it makes
+// anyway, and forecasts what the link will deliver next.
+//
+// A download is taken to last one round trip plus its size over the link's rate.
+package bandwidth
+
+import (
+	"math"
+	"time"
+)
+
+// MaxAge is how long a measurement is kept.
+const MaxAge = 24 * time.Hour
+
+const (
+	maxAgeMs = float64(MaxAge / time.Millisecond)
+	maxBytes = 1e12
+)
+
+// Download is one transfer as a client reports it.
+type Download struct {
+	Bytes      int64
+	DurationMs float64
+	TTFBMs     float64 // the part of DurationMs before the first byte, if HasTTFB
+	AgeMs      float64 // how long before the message it ended, if HasAge
+	HasTTFB    bool
+	HasAge     bool
+	Cached     bool
+	Network    Network
+}
+
+// Reason is a stable code for why a download was not used.
+type Reason string
+
+// The reasons. docs/api.md describes each.
+const (
+	Invalid Reason = "invalid"
+	Cached  Reason = "cached"
+	Expired Reason = "expired"
+	Repeat  Reason = "repeat"
+)
+
+// Skip names a download that was not used, by its place in the message.
+type Skip struct {
+	Index  int
+	Reason Reason
+}
+
+// possible is false for figures that no transfer has, NaN among them.
+func (d *Download) possible() bool {
+	return d.Bytes >= 0 && d.Bytes <= maxBytes &&
+		d.DurationMs > 0 && d.DurationMs <= maxAgeMs &&
+		(!d.HasTTFB || d.TTFBMs >= 0 && d.TTFBMs <= d.DurationMs) &&
+		(!d.HasAge || d.AgeMs >= 0)
+}
+
+// fingerprint mixes a download's bytes and timings into seed.
+func (d *Download) fingerprint(seed uint64) uint64 {
+	ttfb := -1.0
+	if d.HasTTFB {
+		ttfb = d.TTFBMs
+	}
+	for _, word := range [...]uint64{uint64(d.Bytes), math.Float64bits(d.DurationMs), math.Float64bits(ttfb)} {
+		seed = (seed ^ word) * 0x9e3779b97f4a7c15
+		seed ^= seed >> 32
+	}
+	return seed
+}
+
+// transfer is a download placed in time.
+type transfer struct {
+	*Download
+	index    int
+	endAgeMs float64
+}
+
+// appendTransfers places the possible downloads in time, last first. One with
+// no age ended as the next began, or just now if it is the last.
+func appendTransfers(transfers []transfer, downloads []Download) []transfer {
+	var nextBeganMs float64
+	for i := len(downloads) - 1; i >= 0; i-- {
+		d := &downloads[i]
+		if !d.possible() {
+			continue
+		}
+		t := transfer{d, i, nextBeganMs}
+		if d.HasAge {
+			t.endAgeMs = d.AgeMs
+		}
+		if t.endAgeMs < maxAgeMs {
+			nextBeganMs = t.endAgeMs + d.DurationMs
+		}
+		transfers = append(transfers, t)
+	}
+	return transfers
+}

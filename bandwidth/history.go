@@ -1,0 +1,158 @@
+package bandwidth
+
+import (
+	"slices"
+	"time"
+)
+
+// History is all that is known of one client's links. It has a fixed size and
+// no pointers, so a copy is a snapshot. The zero value knows nothing.
+type History struct {
+	unixMs  int64 // of the latest message; every age counts back from here
+	samples samples
+	links   [classes]link
+	marks   marks
+}
+
+// link is what is known of one network class besides its rate.
+type link struct {
+	roundTrip     roundTrip
+	lastRoundKbps float32
+	lastRoundAge  age
+	used          bool
+}
+
+// age is a time before History.unixMs, in ms. It stops at MaxAge.
+type age uint32
+
+func (a age) plus(ms float64) age { return age(min(float64(a)+ms+0.5, maxAgeMs)) }
+
+// elapsedMs is the time since the latest message. A clock that was set back gives 0.
+func (h *History) elapsedMs(now time.Time) float64 {
+	return float64(max(0, now.UnixMilli()-h.unixMs))
+}
+
+// Record adds the downloads of one message that arrived at now. Those that it
+// does not use are appended to skips, in order.
+func (h *History) Record(now time.Time, downloads []Download, skips []Skip) []Skip {
+	h.advance(now)
+	firstSkip := len(skips)
+	for i := range downloads {
+		if !downloads[i].possible() {
+			skips = append(skips, Skip{i, Invalid})
+		}
+	}
+	var room [16]transfer
+	transfers, skips := h.marks.sift(appendTransfers(room[:0], downloads), skips)
+	slices.SortFunc(skips[firstSkip:], func(a, b Skip) int { return a.Index - b.Index })
+
+	slices.SortStableFunc(transfers, func(a, b transfer) int { return int(a.Network.class()) - int(b.Network.class()) })
+	for len(transfers) > 0 {
+		n := 1
+		for n < len(transfers) && transfers[n].Network.class() == transfers[0].Network.class() {
+			n++
+		}
+		h.measure(transfers[:n])
+		transfers = transfers[n:]
+	}
+	return skips
+}
+
+// advance moves the history's present to now, and forgets what has expired.
+func (h *History) advance(now time.Time) {
+	ms := h.elapsedMs(now)
+	h.unixMs = now.UnixMilli()
+	h.samples.grow(ms)
+	for i := range h.links {
+		l := &h.links[i]
+		l.roundTrip.fade(ms)
+		if l.lastRoundAge = l.lastRoundAge.plus(ms); float64(l.lastRoundAge) >= maxAgeMs {
+			*l = link{}
+		}
+	}
+	for i := range h.marks.ring[:h.marks.count] {
+		h.marks.ring[i].endAge = h.marks.ring[i].endAge.plus(ms)
+	}
+}
+
+// measure learns from the transfers of one message on one network class.
+func (h *History) measure(transfers []transfer) {
+	network := transfers[0].Network
+	l := &h.links[network.class()]
+	l.roundTrip.observe(transfers)
+
+	var room [16]span
+	spans := room[:0]
+	for _, t := range transfers {
+		spans = append(spans, span{t.endAgeMs, t.DurationMs, float64(t.Bytes)})
+	}
+	l.recordRound(joinOverlaps(spans))
+
+	rttMs, rttMeasured := h.rttMs(network, 0)
+	spans = spans[:0]
+	for _, t := range transfers {
+		if flowMs, telling := t.flowMs(rttMs, rttMeasured); telling {
+			spans = append(spans, span{t.endAgeMs, flowMs, float64(t.Bytes)})
+		}
+	}
+	for _, s := range joinOverlaps(spans) {
+		h.samples.add(s, network)
+	}
+}
+
+// recordRound takes a message's busy spans, oldest first.
+func (l *link) recordRound(busy []span) {
+	ended := age(0).plus(busy[len(busy)-1].endAgeMs)
+	if l.used && ended > l.lastRoundAge {
+		return
+	}
+	var round span
+	for _, s := range busy {
+		round.bytes += s.bytes
+		round.ms += s.ms
+	}
+	l.lastRoundKbps, l.lastRoundAge, l.used = float32(round.kbps()), ended, true
+}
+
+// current gives the class that a request means: with no network, the last one named.
+func (h *History) current(network Network) Network {
+	class := network.class()
+	if class != Unknown {
+		return class
+	}
+	for c := WiFi; c < classes; c++ {
+		if h.links[c].used && (class == Unknown || h.links[c].lastRoundAge < h.links[class].lastRoundAge) {
+			class = c
+		}
+	}
+	return class
+}
+
+// latestLink returns the most recently used link that informs network, has not
+// expired and is wanted, or nil.
+func (h *History) latestLink(network Network, elapsedMs float64, wanted func(link) bool) *link {
+	var latest *link
+	for _, class := range [...]Network{h.current(network), Unknown} {
+		l := &h.links[class]
+		if wanted(*l) && float64(l.lastRoundAge)+elapsedMs < maxAgeMs && (latest == nil || l.lastRoundAge < latest.lastRoundAge) {
+			latest = l
+		}
+	}
+	return latest
+}
+
+func (h *History) rttMs(network Network, elapsedMs float64) (ms float64, measured bool) {
+	if l := h.latestLink(network, elapsedMs, func(l link) bool { return l.roundTrip.weight > 0 }); l != nil {
+		return l.roundTrip.ms(), true
+	}
+	return networks[network].rttMs, false
+}
+
+// LastRoundKbps is the latest message's bytes over its time, waits included,
+// which is how the NetRec paper measures. It reports whether there was one.
+func (h *History) LastRoundKbps(now time.Time, network Network) (float64, bool) {
+	if l := h.latestLink(network, h.elapsedMs(now), func(l link) bool { return l.used }); l != nil {
+		return float64(l.lastRoundKbps), true
+	}
+	return 0, false
+}

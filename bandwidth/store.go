@@ -1,0 +1,115 @@
+package bandwidth
+
+import (
+	"hash/maphash"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/patrickmn/go-cache"
+)
+
+// ClientKey stands for a client. It is a hash, so that every key is one size.
+type ClientKey [16]byte
+
+// Store keeps the histories of a bounded number of clients in memory. When it
+// is full it forgets those that reported longest ago. It is safe for
+// concurrent use.
+//
+// go-cache has one lock and no size bound, and its janitor holds that lock
+// while it scans, so the store is many small caches with no janitor.
+type Store struct {
+	seed   maphash.Seed
+	shards []shard
+}
+
+type shard struct {
+	mu        sync.Mutex // guards the histories' contents, and makes get-then-set one step
+	histories *cache.Cache
+	limit     int
+}
+
+// NewStore returns a store for at most maxClients, which must be 1 or more.
+func NewStore(maxClients int) *Store {
+	const clientsPerShard = 1024
+	s := &Store{seed: maphash.MakeSeed(), shards: make([]shard, max(1, maxClients/clientsPerShard))}
+	for i := range s.shards {
+		s.shards[i].histories = cache.New(MaxAge, 0)
+		s.shards[i].limit = maxClients / len(s.shards)
+	}
+	return s
+}
+
+func (s *Store) shard(key ClientKey) *shard {
+	return &s.shards[maphash.Comparable(s.seed, key)%uint64(len(s.shards))]
+}
+
+// Append records a message's downloads, if it has any, and copies the client's
+// history into h. Unused downloads are appended to skips.
+func (s *Store) Append(key ClientKey, now time.Time, downloads []Download, h *History, skips []Skip) []Skip {
+	sh := s.shard(key)
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+
+	entry, _ := sh.histories.Get(string(key[:]))
+	stored, found := entry.(*History)
+	if found {
+		*h = *stored
+	} else {
+		*h = History{}
+	}
+	if len(downloads) == 0 {
+		return skips
+	}
+	before := len(skips)
+	if skips = h.Record(now, downloads, skips); len(skips)-before == len(downloads) {
+		return skips
+	}
+	if !found {
+		sh.makeRoom()
+		stored = new(History)
+	}
+	*stored = *h
+	sh.histories.SetDefault(string(key[:]), stored)
+	return skips
+}
+
+// makeRoom frees a sixteenth of a full shard, since finding the oldest takes a scan.
+func (sh *shard) makeRoom() {
+	if sh.histories.ItemCount() < sh.limit {
+		return
+	}
+	sh.histories.DeleteExpired()
+	items := sh.histories.Items()
+	keep := sh.limit - max(1, sh.limit/16)
+	if len(items) <= keep {
+		return
+	}
+	expiries := make([]int64, 0, len(items))
+	for _, item := range items {
+		expiries = append(expiries, item.Expiration)
+	}
+	slices.Sort(expiries)
+	last := expiries[len(items)-keep-1]
+	for key, item := range items {
+		if item.Expiration <= last {
+			sh.histories.Delete(key)
+		}
+	}
+}
+
+// Sweep frees expired histories, one shard at a time.
+func (s *Store) Sweep() {
+	for i := range s.shards {
+		s.shards[i].histories.DeleteExpired()
+	}
+}
+
+// Len is the number of clients held.
+func (s *Store) Len() int {
+	n := 0
+	for i := range s.shards {
+		n += s.shards[i].histories.ItemCount()
+	}
+	return n
+}

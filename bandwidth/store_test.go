@@ -1,0 +1,93 @@
+package bandwidth
+
+import (
+	"encoding/binary"
+	"runtime"
+	"sync"
+	"testing"
+	"time"
+)
+
+func keyOf(n int) (key ClientKey) {
+	binary.LittleEndian.PutUint64(key[:], uint64(n))
+	return key
+}
+
+func TestStoreKeepsClientsApart(t *testing.T) {
+	store, now := NewStore(10), time.Now()
+	var h History
+	store.Append(keyOf(1), now, steady(WiFi), &h, nil)
+	recorded := h
+	if store.Append(keyOf(2), now, nil, &h, nil); h != (History{}) {
+		t.Errorf("a new client has history %+v", h)
+	}
+	if store.Append(keyOf(1), now, nil, &h, nil); h != recorded || h == (History{}) {
+		t.Errorf("history = %+v, want %+v", h, recorded)
+	}
+	if store.Append(keyOf(3), now, []Download{took(1, 0)}, &h, nil); store.Len() != 1 {
+		t.Errorf("%d clients held, want only the one that measured something", store.Len())
+	}
+}
+
+func TestFullStoreForgetsTheQuietestClients(t *testing.T) {
+	for _, limit := range []int{1, 20, 5000} {
+		store, now := NewStore(limit), time.Now()
+		var h History
+		for n := 1; n <= 4*limit; n++ {
+			store.Append(keyOf(n), now, []Download{took(1e6, 1000)}, &h, nil)
+			store.Append(keyOf(0), now, []Download{took(int64(1e6+n), 1000)}, &h, nil)
+			if store.Len() > limit {
+				t.Fatalf("%d clients held, limit %d", store.Len(), limit)
+			}
+		}
+		if limit > 1 && (store.Len() < limit*9/10 || h.marks.count != maxMarks) {
+			t.Errorf("limit %d: %d held, and the busy client has %d marks", limit, store.Len(), h.marks.count)
+		}
+		if store.Append(keyOf(1), now, nil, &h, nil); h != (History{}) {
+			t.Errorf("limit %d: the quietest client is still held", limit)
+		}
+	}
+}
+
+func TestConcurrentReportsLoseNothing(t *testing.T) {
+	const writers, each = 8, 100
+	store, now := NewStore(10), time.Now()
+	var wg sync.WaitGroup
+	for w := range writers {
+		wg.Go(func() {
+			var h History
+			for i := range each {
+				store.Append(keyOf(1), now, []Download{took(int64(1e6+w*each+i), 110).waited(10)}, &h, nil)
+			}
+		})
+	}
+	wg.Wait()
+	var h History
+	store.Append(keyOf(1), now, nil, &h, nil)
+	var ms float32
+	for _, s := range h.samples.all() {
+		ms += s.ms
+	}
+	if ms != writers*each*100 {
+		t.Errorf("history holds %v ms of transfer, want %v", ms, writers*each*100)
+	}
+}
+
+func BenchmarkMillionClients(b *testing.B) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before := heap()
+		store, now, downloads := NewStore(1_000_000), time.Now(), steady(WiFi)[:2]
+		var h History
+		for n := range 2_000_000 { // full, and turned over once
+			store.Append(keyOf(n), now, downloads, &h, nil)
+		}
+		b.ReportMetric((heap()-before)/float64(store.Len()), "B/client")
+		b.ReportMetric(float64(store.Len()), "clients")
+	}
+}
