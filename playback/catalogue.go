@@ -1,0 +1,147 @@
+package playback
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"feedfit/playback/sheet"
+)
+
+// Treatment is one set of player settings. It never changes once read.
+type Treatment struct {
+	ID     string
+	Params []Param // by name; a setting left to the player has none
+	// JSON is Params as an object.
+	JSON json.RawMessage
+	// Version differs when the id or any parameter does.
+	Version uint64
+}
+
+// Param is one player setting: a number, or else a choice.
+type Param struct {
+	Name   string
+	Number float64
+	Choice string // "" for a number
+}
+
+// Catalogue is the treatments on offer. The first is the default.
+type Catalogue struct {
+	Treatments []*Treatment
+	byID       map[string]int // in lower case
+}
+
+// Default is the treatment of viewers about whom there is no evidence.
+func (c *Catalogue) Default() *Treatment { return c.Treatments[0] }
+
+// find returns a treatment's place, whatever the case of id.
+func (c *Catalogue) find(id string) (int, bool) {
+	i, ok := c.byID[strings.ToLower(id)]
+	return i, ok
+}
+
+const (
+	treatmentColumn = "treatment"
+	maxTreatments   = 10_000
+)
+
+//go:embed treatments.csv
+var builtIn []byte
+
+// LoadCatalogue reads a treatments file, or the built-in one if path is empty.
+func LoadCatalogue(path string) (*Catalogue, error) {
+	var s *sheet.Sheet
+	var err error
+	if path == "" {
+		s, err = sheet.Read("built-in treatments", bytes.NewReader(builtIn), treatmentColumn)
+	} else {
+		s, err = sheet.Open(path, treatmentColumn)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readCatalogue(s)
+}
+
+func readCatalogue(s *sheet.Sheet) (*Catalogue, error) {
+	if len(s.Rows) == 0 || len(s.Rows) > maxTreatments {
+		return nil, fmt.Errorf("%s: has %d treatments below its header, and needs 1 to %d", s.Name, len(s.Rows), maxTreatments)
+	}
+	c := &Catalogue{byID: make(map[string]int, len(s.Rows))}
+	idColumn := s.Column(treatmentColumn)
+	for i, row := range s.Rows {
+		id := row.Cells[idColumn]
+		if id == "" || len(id) > MaxNameBytes {
+			return nil, s.Errorf(row.Line, "treatment: needs an id of 1 to %d bytes", MaxNameBytes)
+		}
+		if first, taken := c.find(id); taken {
+			return nil, s.Errorf(row.Line, "treatment: %q is already on line %d", id, s.Rows[first].Line)
+		}
+		c.byID[strings.ToLower(id)] = i
+		c.Treatments = append(c.Treatments, &Treatment{ID: id})
+	}
+	for column := range s.Columns {
+		if column == idColumn {
+			continue
+		}
+		if err := c.readParam(s, column); err != nil {
+			return nil, err
+		}
+	}
+	for _, t := range c.Treatments {
+		if err := t.seal(); err != nil {
+			return nil, fmt.Errorf("%s: treatment %q: %w", s.Name, t.ID, err)
+		}
+	}
+	return c, nil
+}
+
+// readParam adds one column to every treatment that fills it in.
+func (c *Catalogue) readParam(s *sheet.Sheet, column int) error {
+	numeric := !slices.ContainsFunc(s.Rows, func(row sheet.Row) bool {
+		return row.Cells[column] != "" && !sheet.IsNumber(row.Cells[column])
+	})
+	for i, row := range s.Rows {
+		param := Param{Name: s.Columns[column], Choice: row.Cells[column]}
+		if param.Choice == "" {
+			continue
+		}
+		if param.Name == "" {
+			return s.Errorf(row.Line, "column %d holds %q, but has no name in the header", column+1, param.Choice)
+		}
+		if numeric {
+			number, err := s.Number(row, column)
+			if err != nil {
+				return err
+			}
+			param.Number, param.Choice = number, ""
+		}
+		c.Treatments[i].Params = append(c.Treatments[i].Params, param)
+	}
+	return nil
+}
+
+// seal derives JSON and Version, which do not depend on the order of columns.
+func (t *Treatment) seal() (err error) {
+	slices.SortFunc(t.Params, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
+	object := make(map[string]Param, len(t.Params))
+	for _, param := range t.Params {
+		object[param.Name] = param
+	}
+	t.JSON, err = json.Marshal(object)
+	t.Version = xxhash.Sum64String(t.ID + string(t.JSON))
+	return err
+}
+
+// MarshalJSON gives the parameter's value.
+func (p Param) MarshalJSON() ([]byte, error) {
+	if p.Choice != "" {
+		return json.Marshal(p.Choice)
+	}
+	return json.Marshal(p.Number)
+}

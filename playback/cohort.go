@@ -1,0 +1,93 @@
+// Package playback decides how each video should be played: it holds the
+// catalogue of player settings, sorts viewers into cohorts, and gives each
+// cohort the treatments that AZEEM (Sharma et al., NSDI 2026) finds for it.
+package playback
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// MaxNameBytes limits a device name or a treatment's id.
+const MaxNameBytes = 256
+
+// Cohort is a group of plays that one treatment should suit alike.
+type Cohort struct {
+	Device  string // from DeviceName
+	Cluster Cluster
+	Content Content
+}
+
+// UnknownDevice is the name of every device that gives no model.
+const UnknownDevice = "unknown"
+
+// DeviceName gives one spelling to a model's name, whatever its case and
+// spacing. It may return name's own memory.
+func DeviceName(name string) string {
+	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	name = norm.NFC.String(strings.ToLower(strings.Join(words, " ")))
+	if name == "" || name == "k" { // Chrome calls every Android model K
+		return UnknownDevice
+	}
+	return name
+}
+
+// Cluster is a band of link quality.
+type Cluster uint8
+
+// The clusters, from slow to fast.
+const (
+	UnknownCluster Cluster = iota
+	Poor
+	Fair
+	Good
+	Great
+)
+
+var clusterNames = []string{"unknown", "poor", "fair", "good", "great"}
+
+func (c Cluster) String() string { return clusterNames[c] }
+
+// ParseCluster reads a cluster's name in any letter case.
+func ParseCluster(name string) (Cluster, bool) { return parseName[Cluster](clusterNames, name) }
+
+// ClusterOf places a link by its rate, and one lower if its round trip is long.
+func ClusterOf(kbps, rttMs float64) Cluster {
+	cluster := Poor
+	for _, from := range [...]float64{1500, 5000, 20_000} {
+		if kbps >= from {
+			cluster++
+		}
+	}
+	if rttMs > 300 {
+		return max(Poor, cluster-1)
+	}
+	return cluster
+}
+
+// Content is the best quality in which a video is on offer.
+type Content uint8
+
+// The qualities.
+const (
+	SD Content = iota
+	HD
+	UHD
+	// Contents is how many there are.
+	Contents = iota
+)
+
+var contentNames = []string{"sd", "hd", "uhd"}
+
+func (c Content) String() string { return contentNames[c] }
+
+// ParseContent reads a quality's name in any letter case.
+func ParseContent(name string) (Content, bool) { return parseName[Content](contentNames, name) }
+
+func parseName[T ~uint8](names []string, name string) (T, bool) {
+	i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
+	return T(max(i, 0)), i >= 0
+}

@@ -1,0 +1,125 @@
+package playback
+
+import (
+	"fmt"
+	"math"
+
+	"feedfit/playback/sheet"
+)
+
+// Trial is the result of a randomised trial: QoE by cohort and treatment.
+// Cells may be missing.
+type Trial struct {
+	Cohorts []TrialCohort // in the file's order; each has a result
+}
+
+// TrialCohort is one cohort's results.
+type TrialCohort struct {
+	Cohort
+	Results []Result
+}
+
+// Result is the QoE that one treatment gave. Higher is better.
+type Result struct {
+	Treatment int // place in the catalogue
+	QoE       float64
+}
+
+// maxQoE keeps sums of QoE finite.
+const maxQoE = 1e12
+
+// LoadTrial reads a file of results for the catalogue's treatments.
+func LoadTrial(path string, catalogue *Catalogue) (*Trial, error) {
+	s, err := sheet.Open(path, "device", "network_cluster", "content", treatmentColumn, "qoe")
+	if err != nil {
+		return nil, err
+	}
+	type cell struct{ cohort, treatment int }
+	var (
+		trial   Trial
+		columns = findTrialColumns(s)
+		places  = map[Cohort]int{}
+		lines   = map[cell]int{}
+	)
+	for _, row := range s.Rows {
+		cohort, err := columns.cohort(row)
+		if err != nil {
+			return nil, err
+		}
+		result, measured, err := columns.result(row, catalogue)
+		if err != nil {
+			return nil, err
+		}
+		if !measured {
+			continue
+		}
+		place, known := places[cohort]
+		if !known {
+			place, places[cohort] = len(trial.Cohorts), len(trial.Cohorts)
+			trial.Cohorts = append(trial.Cohorts, TrialCohort{Cohort: cohort})
+		}
+		if first, repeated := lines[cell{place, result.Treatment}]; repeated {
+			return nil, s.Errorf(row.Line, "%q, %v, %v already has a result for %q on line %d; merge the two rows",
+				cohort.Device, cohort.Cluster, cohort.Content, catalogue.Treatments[result.Treatment].ID, first)
+		}
+		lines[cell{place, result.Treatment}] = row.Line
+		trial.Cohorts[place].Results = append(trial.Cohorts[place].Results, result)
+	}
+	if len(trial.Cohorts) == 0 {
+		return nil, fmt.Errorf("%s: has no results below its header", s.Name)
+	}
+	return &trial, nil
+}
+
+type trialColumns struct {
+	*sheet.Sheet
+	device, cluster, content, treatment, qoe, plays int
+}
+
+func findTrialColumns(s *sheet.Sheet) trialColumns {
+	return trialColumns{
+		s, s.Column("device"), s.Column("network_cluster"), s.Column("content"),
+		s.Column(treatmentColumn), s.Column("qoe"), s.Column("plays"),
+	}
+}
+
+func (c trialColumns) cohort(row sheet.Row) (Cohort, error) {
+	device := row.Cells[c.device]
+	if device == "" || len(device) > MaxNameBytes {
+		return Cohort{}, c.Errorf(row.Line, "device: needs a name of 1 to %d bytes, or %q", MaxNameBytes, UnknownDevice)
+	}
+	cluster, ok := ParseCluster(row.Cells[c.cluster])
+	if !ok {
+		return Cohort{}, c.Errorf(row.Line, "network_cluster: %q is not poor, fair, good, great or unknown", row.Cells[c.cluster])
+	}
+	content, ok := ParseContent(row.Cells[c.content])
+	if !ok {
+		return Cohort{}, c.Errorf(row.Line, "content: %q is not sd, hd or uhd", row.Cells[c.content])
+	}
+	return Cohort{DeviceName(device), cluster, content}, nil
+}
+
+// result reads a row's cell. One with a blank qoe, or no plays, was not measured.
+func (c trialColumns) result(row sheet.Row, catalogue *Catalogue) (result Result, measured bool, err error) {
+	treatment, ok := catalogue.find(row.Cells[c.treatment])
+	if !ok {
+		return result, false, c.Errorf(row.Line, "treatment: %q is not in the catalogue; give its file with --treatments", row.Cells[c.treatment])
+	}
+	if c.plays >= 0 && row.Cells[c.plays] != "" {
+		plays, err := c.Number(row, c.plays)
+		if err != nil || plays == 0 {
+			return result, false, err
+		}
+		if plays < 0 || plays != math.Trunc(plays) {
+			return result, false, c.Errorf(row.Line, "plays: %q is not a whole number of 0 or more", row.Cells[c.plays])
+		}
+	}
+	if row.Cells[c.qoe] == "" {
+		return result, false, nil
+	}
+	qoe, err := c.Number(row, c.qoe)
+	if err == nil && math.Abs(qoe) > maxQoE {
+		err = c.Errorf(row.Line, "qoe: %q is outside ±%g", row.Cells[c.qoe], maxQoE)
+	}
+	return Result{treatment, qoe}, err == nil, err
+}
