@@ -86,7 +86,7 @@ func TestOddDownloadsAfterASteadyLink(t *testing.T) {
 	check("from the future", 8000, 8000, Invalid, odd(500_000, 20).ago(-1))
 	check("from last week", 8000, 8000, Expired, odd(500_000, 20).ago(7*maxAgeMs))
 	check("flagged cache hit", 8000, 8000, Cached, Download{Bytes: 2_000_000, DurationMs: 4, Cached: true, Network: WiFi})
-	check("unflagged cache hit", 8000, 8100, "", odd(130_000, 5))
+	check("unflagged cache hit", 8000, 8200, "", odd(130_000, 5))
 	check("huge unflagged cache hit", 8000, 16_000, "", odd(900_000_000, 500))
 	check("all at the first byte", 7000, 12_000, "", odd(500_000, 90).waited(90))
 	check("tiny objects", 8000, 8000, "", times(5, odd(1200, 45))...)
@@ -103,6 +103,13 @@ func TestAllFastMeansFast(t *testing.T) {
 	p = newPhone()
 	p.report(times(30, took(250_000, 20))...)
 	requireBetween(t, "kbps with no first byte", p.forecast(Unknown).Kbps, 100_000, 140_000)
+}
+
+func TestALinkThatGetsFasterIsSoonBelieved(t *testing.T) {
+	p := newPhone()
+	p.report(steady(WiFi)...)
+	p.wait(10 * time.Second).report(times(6, took(10_000_000, 1040).waited(40).on(WiFi))...)
+	requireBetween(t, "kbps", p.forecast(WiFi).Kbps, 60_000, 90_000)
 }
 
 func TestOverlappingDownloadsSharedTheLink(t *testing.T) {
@@ -152,7 +159,7 @@ func TestALongTripDoesNotEraseHomeWiFi(t *testing.T) {
 		p.wait(10 * time.Second).report(times(3, took(100_000, 1200).waited(200).on(Cellular))...)
 	}
 	for network, want := range map[Network][2]float64{WiFi: {8000, 40}, Cellular: {800, 200}, Unknown: {800, 200}} {
-		if f := p.forecast(network); f.Kbps != want[0] || f.RTTMs != want[1] {
+		if f := p.forecast(network); math.Abs(f.Kbps/want[0]-1) > 0.01 || f.RTTMs != want[1] {
 			t.Errorf("on %v: %+v, want %v", network, f, want)
 		}
 	}

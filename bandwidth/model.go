@@ -7,42 +7,50 @@ import (
 
 // Model holds the constants that turn a history into a forecast.
 //
-// The median starts at the recent average of the link and, as that grows old,
-// falls back to the slow average. The spread follows how much this client's own
-// link has varied, and widens as less is known of the present.
+// The median starts where the link was last seen and, as that grows old, falls
+// back to the link's slow average. The spread follows how much this client's
+// own link has varied, and widens with the time since it was seen.
 type Model struct {
-	RecentMs    float64 // age at which a sample keeps a quarter of its recent weight
-	SlowMs      float64 // age at which it keeps half of its slow weight
-	EvidenceMs  float64 // recent weight at which the two averages count equally
-	HabitMs     float64 // slow weight at which a client's variance counts as much as UsualSwing
-	UsualSwing  float64 // standard deviation over level, on a link not yet known
-	LeastSwing  float64 // spread over level, on the steadiest link
-	SlowShare   float64 // share of the slow variance in the forecast's
-	StaleShare  float64 // a further share of it, once nothing is recent
-	RecentShare float64 // share of the recent variance
-	Skew        float64 // how much wider the forecast is below the median, and narrower above
+	RecentMs float64 // a sample this much older than the newest has a quarter of its weight
+	MemoryMs float64 // age at which the median is halfway back to the slow average
+	Lift     float64 // how far the median is above the mean, in deviations: dips outweigh bursts
+
+	LeastSwing float64 // spread over level, on the steadiest link
+	UsualSwing float64 // deviation over level, on a link not yet known
+	HabitMs    float64 // transfer time at which a client's own deviation counts as much
+
+	// The forecast's variance is made of these shares.
+	SlowShare   float64 // of the slow variance
+	StaleShare  float64 // of it again, as the newest sample ages
+	StaleMs     float64 // age at which half of StaleShare applies
+	RecentShare float64 // of the recent variance
+	JumpShare   float64 // of the squared gap between the recent and slow averages
 }
 
-// DefaultModel returns the constants that feedfit serves with.
+// DefaultModel returns the constants that feedfit serves with, as chosen by
+// the command loadtest/fit.
 func DefaultModel() Model {
 	return Model{
-		RecentMs: 3000, SlowMs: 60_000, EvidenceMs: 200, HabitMs: 3000, UsualSwing: 0.15,
-		LeastSwing: 0.02, SlowShare: 0.2, StaleShare: 0.3, RecentShare: 0.2, Skew: 1.15,
+		RecentMs: 713, MemoryMs: 29_000, Lift: 0.236, LeastSwing: 0.0394, UsualSwing: 0.258, HabitMs: 10_700,
+		SlowShare: 0.108, StaleShare: 0.915, StaleMs: 16_400, RecentShare: 0.3, JumpShare: 0.114,
 	}
 }
 
-// These cannot be fitted on traces of one trip each, and are judgements.
+// Traces of single trips cannot settle these, so they are judgements.
 const (
-	priorSwing  = 0.2       // spread over level, with nothing measured
-	callerSwing = 0.05      // spread over level, around a caller's own figure
-	enoughMs    = 50        // slow weight below which the prior makes up the rest
-	movedOnMs   = 1_800_000 // age at which it is even odds that the client is somewhere else
+	priorSwing  = 0.4  // spread over level, with nothing measured
+	callerSwing = 0.1  // spread over level, around a caller's own figure
+	wakingKbps  = 250  // a link that has delivered less may still vary as if it gave this
+	enoughMs    = 50   // less transfer than this is too brief to be believed in full
+	slowMs      = 18e5 // age at which a sample has half its weight in the slow average
+	doubtMs     = 18e5 // age at which the variance is halfway to the prior's
+	forgetMs    = 2e7  // age at which the median is halfway to the prior's
 )
 
-// Caller is the forecast around a rate that the caller measured itself.
-func (m *Model) Caller(kbps, rttMs float64) Forecast {
-	f := newForecast(kbps, callerSwing*levelOf(kbps), m.Skew)
-	f.RTTMs, f.Source = rttMs, FromCaller
+// CallerForecast is the forecast around a rate that the caller measured itself.
+func CallerForecast(kbps, rttMs float64) Forecast {
+	f := newForecast(FromCaller, kbps, callerSwing*levelOf(kbps))
+	f.RTTMs = rttMs
 	return f
 }
 
@@ -54,44 +62,40 @@ func (m *Model) Forecast(h *History, now time.Time, network Network) Forecast {
 	var recent, slow moments
 	newestMs := maxAgeMs
 	for _, s := range h.samples.all() {
-		ageMs := float64(s.age) + elapsedMs
-		if !s.class.informs(class) || ageMs >= maxAgeMs {
-			continue
+		if ageMs := float64(s.age) + elapsedMs; s.class.informs(class) && ageMs < maxAgeMs {
+			newestMs = min(newestMs, ageMs)
+			recent.add(s, square(m.RecentMs/(m.RecentMs+ageMs-newestMs)))
+			slow.add(s, slowMs/(slowMs+ageMs))
 		}
-		newestMs = min(newestMs, ageMs)
-		fade := m.RecentMs / (m.RecentMs + ageMs)
-		recent.add(s, fade*fade)
-		slow.add(s, m.SlowMs/(m.SlowMs+ageMs))
 	}
 
 	prior := networks[network].kbps
-	f := newForecast(prior, priorSwing*levelOf(prior), m.Skew)
-	f.Source = FromPrior
+	f := newForecast(FromPrior, prior, priorSwing*levelOf(prior))
 	if slow.weight > 0 {
-		level, spread := m.blend(recent, slow, f.level, newestMs)
-		f = newForecast(max(1, math.Round(kbpsOf(level))), spread, m.Skew)
-		f.SlowKbps, f.Source = math.Round(kbpsOf(slow.mean())), FromMeasured
+		level, variance := m.fromSamples(recent, slow, newestMs)
+		believed := min(1, slow.weight/enoughMs)
+		level = mix(f.level, level, believed/(1+square(newestMs/forgetMs)))
+		variance = mix(max(variance, square(priorSwing*level)), variance, believed/(1+newestMs/doubtMs))
+		f = newForecast(FromMeasured, max(1, math.Round(kbpsOf(level))), math.Sqrt(variance))
+		f.SlowKbps = math.Round(kbpsOf(slow.mean()))
 	}
 	rttMs, _ := h.rttMs(network, elapsedMs)
 	f.RTTMs = math.Round(rttMs)
 	return f
 }
 
-// blend gives the forecast's median and spread, in levels.
-func (m *Model) blend(recent, slow moments, prior, newestMs float64) (level, spread float64) {
-	known := min(1, slow.weight/enoughMs)
-	usual := mix(prior, slow.mean(), known)
-	fresh := recent.weight / (recent.weight + m.EvidenceMs)
-	level = mix(usual, recent.mean(), fresh)
+// fromSamples gives the median and variance, in levels, that the samples alone suggest.
+func (m *Model) fromSamples(recent, slow moments, newestMs float64) (level, variance float64) {
+	slowShare := m.SlowShare + m.StaleShare*newestMs/(newestMs+m.StaleMs)
+	believed := recent.weight / (recent.weight + enoughMs)
+	jump := believed * (recent.mean() - slow.mean())
+	recentVariance := believed * m.RecentShare * recent.variance()
 
-	// A link that has delivered nothing yet may still wake up.
-	size := max(usual, prior/2)
+	level = slow.mean() + jump*m.MemoryMs/(m.MemoryMs+newestMs) + m.Lift*math.Sqrt(slowShare*slow.variance()+recentVariance)
+
+	size := max(slow.mean(), levelOf(wakingKbps))
 	habit := mix(square(m.UsualSwing*size), slow.variance(), slow.weight/(slow.weight+m.HabitMs))
-	variance := square(m.LeastSwing*size) +
-		habit*(m.SlowShare+m.StaleShare*(1-fresh)) +
-		recent.variance()*m.RecentShare*fresh
-	unknown := 1 - known*movedOnMs/(movedOnMs+newestMs)
-	return level, math.Sqrt(mix(variance, max(variance, square(priorSwing*size)), unknown))
+	return level, square(m.LeastSwing*size) + slowShare*habit + recentVariance + m.JumpShare*square(jump)
 }
 
 func mix(from, to, share float64) float64 { return from + share*(to-from) }

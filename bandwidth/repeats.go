@@ -3,7 +3,7 @@ package bandwidth
 import "math"
 
 const (
-	maxMarks       = 32
+	maxMarks       = 28
 	repeatWithinMs = 5000
 )
 

@@ -5,17 +5,14 @@ import (
 	"slices"
 )
 
-// A level is the fourth root of a rate in kbit/s. Rates are averaged as levels:
-// like a logarithm it makes a link's swings about symmetric, and unlike one it
-// takes an outage, rate 0, in its stride.
-func levelOf(kbps float64) float64 { return math.Sqrt(math.Sqrt(kbps)) }
+// A level is the square root of a rate in kbit/s. Rates are averaged as levels:
+// a mobile link's swings are about symmetric in them, and unlike logarithms
+// they take an outage, rate 0, in their stride.
+func levelOf(kbps float64) float64 { return math.Sqrt(kbps) }
 
-func kbpsOf(level float64) float64 {
-	level = max(0, level)
-	return level * level * level * level
-}
+func kbpsOf(level float64) float64 { return square(max(0, level)) }
 
-const maxSamples = 12
+const maxSamples = 10
 
 // samples holds rates, newest first. When it is full, two neighbours on one
 // network merge, so the past is kept ever more coarsely and is not dropped.
@@ -68,7 +65,7 @@ func (s *samples) insert(added sample) {
 }
 
 // ceiling bounds one transfer's pull, since an unflagged cache hit looks like a
-// very fast link: it counts as at most four times the fastest rate known. On a
+// very fast link: it counts as at most twice the fastest rate known. On a
 // link that really is faster, each transfer lifts the ceiling for the next.
 func (s *samples) ceiling(network Network) float64 {
 	highest := float32(-1)

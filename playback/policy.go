@@ -1,6 +1,10 @@
 package playback
 
-import "github.com/cespare/xxhash/v2"
+import (
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
 
 // Phase says how far a cohort's tuning has come.
 type Phase string
@@ -16,6 +20,7 @@ const (
 type Set struct {
 	Phase      Phase
 	Treatments []*Treatment
+	QoE        map[*Treatment]float64 // of those that the trial measured in this cohort
 }
 
 // Policy gives every cohort its set. It never changes, so any number of
@@ -46,7 +51,15 @@ func NewPolicy(catalogue *Catalogue, trial *Trial) *Policy {
 	p.sets = make(map[Cohort]Set, len(trial.Cohorts))
 	for _, c := range trial.Cohorts {
 		p.cohorts = append(p.cohorts, c.Cohort)
-		p.sets[c.Cohort] = set(PhaseReady, c.recommend(bootstrap, ranking))
+		places := c.recommend(bootstrap, ranking)
+		ready := set(PhaseReady, places)
+		ready.QoE = map[*Treatment]float64{}
+		for _, r := range c.Results {
+			if slices.Contains(places, r.Treatment) {
+				ready.QoE[catalogue.Treatments[r.Treatment]] = r.QoE
+			}
+		}
+		p.sets[c.Cohort] = ready
 	}
 	return p
 }

@@ -57,12 +57,12 @@ func Explain(req *Request, plan Plan) Explanation {
 		switch {
 		case plan.AsSent:
 			reason = PastCount
-		case !fits(decidedOn.transmitMs(c.Bytes), req.DeadlineMs):
+		case !fits(decidedOn.TransmitMs(c.Bytes), req.DeadlineMs):
 			reason = TooBig
 		case c.Score <= lowest:
 			reason = Outscored
 		}
-		e.LeftOut = append(e.LeftOut, LeftOut{Index: i, Reason: reason, TransmitMs: req.Link.transmitMs(c.Bytes)})
+		e.LeftOut = append(e.LeftOut, LeftOut{Index: i, Reason: reason, TransmitMs: req.Link.TransmitMs(c.Bytes)})
 	}
 	return e
 }

@@ -1,8 +1,11 @@
 package rerank
 
-// workBudget is how many branches one search may weigh. It counts steps and
-// not time, so that the answer does not depend on the machine's load.
-const workBudget = 3_000_000
+// Budgets are in branches weighed and not in time, so that the answer does not
+// depend on the machine's load. Nearly every search ends within the first.
+const (
+	quickBudget = 20_000
+	fullBudget  = 2_500_000
+)
 
 // sameScore is the ratio under which two sums differ by rounding error alone.
 const sameScore = 1 + 1e-12
@@ -21,7 +24,7 @@ type solver struct {
 	items []item // by gain, which is their rank
 	nodes []node // one for each item, and one past the end
 	price float64
-	work  int
+	work  int // what is left of the budget; below 0 when it ran out
 
 	path      []int // the set under way
 	bestPath  []int
@@ -55,18 +58,23 @@ func (s *solver) solve(items []item, count int, deadlineMs float64) ([]item, boo
 		items = s.pruner.prune(items, count)
 	}
 	s.items = items
-	s.price = s.choosePrice(count, deadlineMs)
+	var fittingPrice float64
+	s.price, fittingPrice = s.choosePrice(count, deadlineMs)
 	s.prepare()
 
-	s.work, s.bestScore = 0, 0
+	s.work, s.bestScore = quickBudget, 0
 	s.path, s.bestPath = s.path[:0], s.bestPath[:0]
-	s.search(0, count, deadlineMs, 0)
+	if s.search(0, count, deadlineMs, 0); s.work < 0 {
+		s.fillUp(fittingPrice, count, deadlineMs)
+		s.work = fullBudget
+		s.search(0, count, deadlineMs, 0)
+	}
 
 	s.picks = s.picks[:0]
 	for _, at := range s.bestPath {
 		s.picks = append(s.picks, s.items[at])
 	}
-	return s.picks, s.work <= workBudget
+	return s.picks, s.work >= 0
 }
 
 // mostThatFit takes items quickest first.
@@ -78,50 +86,6 @@ func mostThatFit(items []item, deadlineMs float64) int {
 		}
 	}
 	return len(items)
-}
-
-// total is the score and time of a set.
-type total struct{ score, ms float64 }
-
-func (t total) gain(price float64) float64 { return t.score - price*t.ms }
-
-// choosePrice minimises the bound, which is convex in the price. It keeps a set
-// that overruns the deadline and one that does not, and tries the price at
-// which the two gain the same, until no other set gains more there.
-func (s *solver) choosePrice(count int, deadlineMs float64) float64 {
-	const maxTries, closeEnough = 24, 1 + 1e-9
-	var within total
-	over := s.highestGains(0, count)
-	price := 0.0
-	for try := 0; try < maxTries && !fits(over.ms, deadlineMs); try++ {
-		price = max(0, (over.score-within.score)/(over.ms-within.ms))
-		next := s.highestGains(price, count)
-		if next.gain(price) <= within.gain(price)*closeEnough {
-			break
-		}
-		if fits(next.ms, deadlineMs) {
-			within = next
-		} else {
-			over = next
-		}
-	}
-	return price
-}
-
-// highestGains totals the best count items at a price, ignoring the deadline.
-func (s *solver) highestGains(price float64, count int) total {
-	s.best.reset(count)
-	for i := range s.items {
-		if gain := s.items[i].score - price*s.items[i].ms; gain > 0 && s.best.admits(gain) {
-			s.best.add(gain, i)
-		}
-	}
-	var sum total
-	for _, leader := range s.best.entries {
-		sum.score += s.items[leader.index].score
-		sum.ms += s.items[leader.index].ms
-	}
-	return sum
 }
 
 // prepare sorts the items by gain and fills in their nodes.
@@ -150,10 +114,7 @@ func (s *solver) prepare() {
 
 // search extends the set under way with up to count of the items from first on.
 func (s *solver) search(first, count int, leftMs, score float64) {
-	if score > s.bestScore*sameScore {
-		s.bestScore = score
-		s.bestPath = append(s.bestPath[:0], s.path...)
-	}
+	s.consider(score)
 	if count == 0 {
 		return
 	}
@@ -165,7 +126,7 @@ func (s *solver) search(first, count int, leftMs, score float64) {
 		if s.price*leftMs+it.rank+laterGains <= toBeat || float64(count)*n.topScore <= toBeat || !fits(n.quickestMs, leftMs) {
 			return
 		}
-		if s.work++; s.work > workBudget {
+		if s.work--; s.work < 0 {
 			return
 		}
 		if !fits(it.ms, leftMs) || (n.needs >= 0 && !s.nodes[n.needs].taken) {
@@ -177,4 +138,52 @@ func (s *solver) search(first, count int, leftMs, score float64) {
 		s.path = s.path[:len(s.path)-1]
 		n.taken = false
 	}
+}
+
+// consider keeps the set under way if it is the best so far.
+func (s *solver) consider(score float64) {
+	if score > s.bestScore*sameScore {
+		s.bestScore = score
+		s.bestPath = append(s.bestPath[:0], s.path...)
+	}
+}
+
+// fillUp finds a good set where gains are too alike to guide the search, as
+// when score follows size. It starts from the highest gains at a price where
+// they fit, and gives each place in turn to the best item that has room.
+func (s *solver) fillUp(fittingPrice float64, count int, deadlineMs float64) {
+	const passes = 3
+	set := s.highestGains(fittingPrice, count)
+	for _, leader := range s.best.entries {
+		s.path, s.nodes[leader.index].taken = append(s.path, leader.index), true
+	}
+	for turn := range passes * count {
+		place := min(turn%count, len(s.path))
+		var old item // an empty place costs nothing to give up
+		if place < len(s.path) {
+			old = s.items[s.path[place]]
+		}
+		pick, pickScore := -1, old.score
+		for i := range s.items {
+			if it := &s.items[i]; it.score > pickScore && !s.nodes[i].taken && fits(set.ms-old.ms+it.ms, deadlineMs) {
+				pick, pickScore = i, it.score
+			}
+		}
+		if pick < 0 {
+			continue
+		}
+		if place == len(s.path) {
+			s.path = append(s.path, pick)
+		}
+		s.nodes[s.path[place]].taken = false
+		s.path[place], s.nodes[pick].taken = pick, true
+		set = total{set.score - old.score + pickScore, set.ms - old.ms + s.items[pick].ms}
+	}
+	if fits(set.ms, deadlineMs) {
+		s.consider(set.score)
+	}
+	for _, at := range s.path {
+		s.nodes[at].taken = false
+	}
+	s.path = s.path[:0]
 }

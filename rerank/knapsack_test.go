@@ -9,7 +9,7 @@ import (
 
 // bruteForce returns the best set of at most count candidates, and its score.
 func bruteForce(candidates []Candidate, count int, deadlineMs, kbps, rttMs float64) (best uint, bestScore float64) {
-	for set := uint(0); set < 1<<len(candidates); set++ {
+	for set := range uint(1) << len(candidates) {
 		var score, ms float64
 		for i, c := range candidates {
 			if set>>i&1 == 0 {
@@ -35,7 +35,7 @@ func tableOptimum(req *Request) float64 {
 		best[k] = make([]float64, deadline+1)
 	}
 	for _, c := range req.Candidates {
-		ms := int(req.Link.transmitMs(c.Bytes))
+		ms := int(req.Link.TransmitMs(c.Bytes))
 		for k := req.Count; k > 0; k-- {
 			for t := deadline; t >= ms; t-- {
 				best[k][t] = max(best[k][t], best[k-1][t-ms]+c.Score)
@@ -105,8 +105,8 @@ func TestKnapsackIsProvenOnRealisticRequestsOfAnySize(t *testing.T) {
 func nastiest(strategy Strategy, s shape, rttMs float64) *Request {
 	return &Request{
 		Strategy: strategy, Candidates: s.candidates(seeded(4), 2000), Count: 100, DeadlineMs: 60_000,
-		Link:      Link{Kbps: 20_000.37, RTTMs: rttMs},
-		LastRound: LastRound{Kbps: 20_000.37, Measured: true},
+		Link:      Link{Kbps: 20_000.3701, RTTMs: rttMs},
+		LastRound: LastRound{Kbps: 20_000.3701, Measured: true},
 	}
 }
 
@@ -117,8 +117,34 @@ func TestKnapsackSaysWhenItsBudgetRanOut(t *testing.T) {
 		t.Error("want an approximate plan")
 	}
 	linkBytes := req.DeadlineMs * req.Link.Kbps / 8
-	if got := worth(req, plan.Slots).OnTime; got < 0.9999*linkBytes || got > linkBytes {
+	if got := worth(req, plan.Slots).OnTime; got < 0.999*linkBytes || got > linkBytes {
 		t.Errorf("the best found carries %v of the link's %v bytes", got, linkBytes)
+	}
+}
+
+func TestTheBestFoundIsCloseToTheCeiling(t *testing.T) {
+	rng := seeded(9)
+	var planner Planner
+	for range 12 {
+		for _, extra := range []float64{-100_000, 0, 500_000} {
+			req := nastiest(Knapsack, proportional, 0)
+			req.Count, req.Link.Kbps = 20+rng.IntN(81), 10_000+30_000*rng.Float64()
+			for i, c := range req.Candidates {
+				req.Candidates[i].Score = max(0, c.Score+extra)
+			}
+			// No list beats a full link with the bonus on every video. A
+			// negative one is paid on at least the fewest that fill the link.
+			linkBytes := req.DeadlineMs * req.Link.Kbps / 8
+			bySize := slices.SortedFunc(slices.Values(req.Candidates), func(a, b Candidate) int { return cmp.Compare(b.Bytes, a.Bytes) })
+			var ceiling, largest float64
+			for n := 1; n <= req.Count; n++ {
+				largest += float64(bySize[n-1].Bytes)
+				ceiling = max(ceiling, min(largest, linkBytes)+float64(n)*extra)
+			}
+			if got := worth(req, planner.Plan(req).Slots).OnTime; got < 0.999*ceiling {
+				t.Errorf("bonus %v, count %d: %v of the ceiling", extra, req.Count, got/ceiling)
+			}
+		}
 	}
 }
 

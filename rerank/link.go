@@ -38,8 +38,8 @@ func (l *Link) timeMs(of load) float64 {
 	return float64(of.fetches)*l.RTTMs + 8*float64(of.bytes)/l.Kbps
 }
 
-// transmitMs is the time that one video takes at the median rate.
-func (l *Link) transmitMs(bytes int64) float64 { return l.timeMs(load{}.plus(bytes)) }
+// TransmitMs is the time that one video takes at the median rate.
+func (l *Link) TransmitMs(bytes int64) float64 { return l.timeMs(load{}.plus(bytes)) }
 
 // chance is the probability that the whole load arrives by the deadline.
 func (l *Link) chance(of load, deadlineMs float64) float64 {

@@ -31,7 +31,7 @@ func (p *Planner) planNetRec(req *Request, count int) bool {
 func (p *Planner) fitting(req *Request, link Link) []item {
 	p.items = p.items[:0]
 	for i, c := range req.Candidates {
-		if ms := link.transmitMs(c.Bytes); c.Score > 0 && fits(ms, req.DeadlineMs) {
+		if ms := link.TransmitMs(c.Bytes); c.Score > 0 && fits(ms, req.DeadlineMs) {
 			p.items = append(p.items, item{ms: ms, score: c.Score, index: i})
 		}
 	}
