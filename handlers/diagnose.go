@@ -1,0 +1,83 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// diagnose says why sonic refused a body, which its own errors do without
+// naming the field. It is slow, and runs only on refusals.
+func diagnose(body []byte, wire reflect.Type, strict bool) *problem {
+	if len(bytes.TrimSpace(body)) == 0 {
+		return badRequest("body: is empty, and must be a JSON object")
+	}
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(present))); ok {
+		line := 1 + bytes.Count(body[:max(0, bad.Offset-1)], []byte("\n"))
+		return badRequest("body: not JSON: %v, at byte %d (line %d)", bad, bad.Offset, line)
+	}
+	w := shapeWalk{json.NewDecoder(bytes.NewReader(body)), strict}
+	w.UseNumber()
+	return cmp.Or(w.check(wire, ""), badRequest("body: nested too deeply, or has a number that is too large"))
+}
+
+// shapeWalk compares valid JSON, on which its decoder cannot fail, with a wire type.
+type shapeWalk struct {
+	*json.Decoder
+	strict bool // unknown fields are faults
+}
+
+// check reads one value, and returns its first fault or nil.
+func (w shapeWalk) check(wire reflect.Type, path string) *problem {
+	if wire == reflect.TypeFor[value]() {
+		_ = w.Decode(new(present))
+		return nil
+	}
+	var fault *problem
+	switch opening, _ := w.Token(); {
+	case opening == nil:
+		return nil
+	case wire.Kind() == reflect.Struct && opening == json.Delim('{'):
+		fault = w.checkFields(wire, path)
+	case wire.Kind() == reflect.Struct:
+		return badRequest("%s: must be an object", cmp.Or(path, "body"))
+	case opening == json.Delim('['):
+		for i := 0; fault == nil && w.More(); i++ {
+			fault = w.check(wire.Elem(), fmt.Sprintf("%s[%d]", path, i))
+		}
+	default:
+		return badRequest("%s: must be a list", path)
+	}
+	_, _ = w.Token()
+	return fault
+}
+
+func (w shapeWalk) checkFields(wire reflect.Type, path string) *problem {
+	var names []string
+	for field := range wire.Fields() {
+		names = append(names, field.Tag.Get("json"))
+	}
+	for w.More() {
+		token, _ := w.Token()
+		name, _ := token.(string)
+		fieldPath := excerpt(name)
+		if path != "" {
+			fieldPath = path + "." + fieldPath
+		}
+		fieldType := reflect.TypeFor[value]()
+		if i := slices.Index(names, name); i >= 0 {
+			fieldType = wire.Field(i).Type
+		} else if w.strict {
+			return badRequest("%s: unknown field; the fields are %s", fieldPath, strings.Join(names, ", "))
+		}
+		if fault := w.check(fieldType, fieldPath); fault != nil {
+			return fault
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package handlers
+
+import (
+	"strconv"
+
+	"feedfit/bandwidth"
+)
+
+// download is an entry of either message's downloads.
+type download struct {
+	Bytes      value `json:"bytes"`
+	DurationMs value `json:"duration_ms"`
+	TTFBMs     value `json:"ttfb_ms"`
+	AgeMs      value `json:"age_ms"`
+	Cached     value `json:"cached"`
+	Network    value `json:"network"`
+}
+
+// read checks types only. Whether the figures are possible is for package bandwidth.
+func (d *download) read(f *fields, network bandwidth.Network) bandwidth.Download {
+	out := bandwidth.Download{
+		Bytes:      f.whole("bytes", d.Bytes),
+		DurationMs: f.number("duration_ms", d.DurationMs),
+		Cached:     f.flag("cached", d.Cached),
+		Network:    network,
+	}
+	if out.HasTTFB = !d.TTFBMs.absent(); out.HasTTFB {
+		out.TTFBMs = f.number("ttfb_ms", d.TTFBMs)
+	}
+	if out.HasAge = !d.AgeMs.absent(); out.HasAge {
+		out.AgeMs = f.number("age_ms", d.AgeMs)
+	}
+	if name := f.name("network", d.Network); name != "" {
+		out.Network = bandwidth.ParseNetwork(name)
+	}
+	return out
+}
+
+// skipped is an entry that was not used.
+type skipped struct {
+	Field  string `json:"field"`
+	Reason string `json:"reason"`
+}
+
+func skip[Reason ~string](list string, index int, reason Reason) skipped {
+	return skipped{list + "[" + strconv.Itoa(index) + "]", string(reason)}
+}
+
+func appendDownloadSkips(list []skipped, skips []bandwidth.Skip) []skipped {
+	for _, s := range skips {
+		list = append(list, skip("downloads", s.Index, s.Reason))
+	}
+	return list
+}

@@ -1,0 +1,88 @@
+package handlers
+
+import (
+	"fmt"
+	"strconv"
+)
+
+// fields types a message's values and keeps the first fault, named by its
+// field. After a fault its results are not to be used.
+type fields struct {
+	list  string // the list whose entry is being read, if any
+	index int
+	fault *problem
+}
+
+func (f *fields) fail(name string, got value, want string) {
+	if f.fault != nil {
+		return
+	}
+	if f.list != "" {
+		name = fmt.Sprintf("%s[%d].%s", f.list, f.index, name)
+	}
+	if got.absent() {
+		f.fault = badRequest("%s: is required, and must be %s", name, want)
+	} else {
+		f.fault = badRequest("%s: must be %s, not %s", name, want, excerpt(view(got)))
+	}
+}
+
+func (f *fields) number(name string, v value) float64 {
+	n, ok := v.number()
+	if !ok {
+		f.fail(name, v, "a number")
+	}
+	return n
+}
+
+func (f *fields) whole(name string, v value) int64 {
+	n, ok := v.whole()
+	if !ok {
+		f.fail(name, v, "a whole number")
+	}
+	return n
+}
+
+func (f *fields) numberIn(name string, v value, low, high float64) float64 {
+	n, ok := v.number()
+	if !ok || n < low || n > high {
+		f.fail(name, v, fmt.Sprintf("a number from %g to %g", low, high))
+	}
+	return n
+}
+
+func (f *fields) wholeIn(name string, v value, low, high int64) int64 {
+	n, ok := v.whole()
+	if !ok || n < low || n > high {
+		f.fail(name, v, fmt.Sprintf("a whole number from %d to %d", low, high))
+	}
+	return n
+}
+
+// flag is false when absent.
+func (f *fields) flag(name string, v value) bool {
+	set, ok := v.flag()
+	if !ok && !v.absent() {
+		f.fail(name, v, "true or false")
+	}
+	return set
+}
+
+var nameLimit = "at most " + strconv.Itoa(maxNameBytes) + " bytes"
+
+// name is "" when absent.
+func (f *fields) name(name string, v value) string {
+	text, ok := v.text()
+	if !ok && !v.absent() || len(text) > maxNameBytes {
+		f.fail(name, v, "a string of "+nameLimit)
+	}
+	return text
+}
+
+func (f *fields) id(name string, v value) string {
+	id, ok := v.id()
+	if !ok || id == "" || len(id) > maxNameBytes {
+		f.fail(name, v, "an integer, or a string that is not empty, of "+nameLimit)
+	}
+	return id
+}

@@ -1,0 +1,141 @@
+package handlers
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"feedfit/bandwidth"
+	"feedfit/handlers/feed"
+	"feedfit/playback"
+)
+
+// site is the service with the example trial and a clock that tests move.
+type site struct {
+	options Options
+	main    http.Handler
+	now     time.Time
+}
+
+func newSite(t testing.TB, key string) *site {
+	t.Helper()
+	catalogue, err := playback.LoadCatalogue("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	trial, err := playback.LoadTrial("../examples/simulated-trial.csv", catalogue)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &site{now: time.Unix(1_800_000_000, 0)}
+	s.options = Options{Key: key, Log: slog.New(slog.DiscardHandler), Ready: func() bool { return true }, Feed: &feed.Service{
+		Model: bandwidth.DefaultModel(), Histories: bandwidth.NewStore(1000), Policy: playback.NewPolicy(catalogue, trial),
+		Plays: playback.NewLedger(1000, 1000), Tickets: feed.NewSigner(feed.Secret{1}),
+		Now: func() time.Time { return s.now }, Random: rand.Uint64,
+	}}
+	if s.main, err = Main(s.options); err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// call takes headers as name, value pairs.
+func call(h http.Handler, method, path, body string, headers ...string) *httptest.ResponseRecorder {
+	r := httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body))
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Set(headers[i], headers[i+1])
+	}
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, r)
+	return w
+}
+
+func (s *site) post(path, body string) *httptest.ResponseRecorder {
+	return call(s.main, http.MethodPost, path, body)
+}
+
+// answer is either endpoint's answer, declared as a caller would.
+type answer struct {
+	Videos []struct {
+		ID, Meta          json.RawMessage
+		Index             int
+		TransmitMs        int     `json:"transmit_ms"`
+		ReadyMs           int     `json:"ready_ms"`
+		POnTime           float64 `json:"p_on_time"`
+		Fits              bool
+		Treatment, Ticket string
+	}
+	Treatments map[string]map[string]float64
+	Bandwidth  struct {
+		Kbps   float64
+		Low    float64 `json:"low_kbps"`
+		High   float64 `json:"high_kbps"`
+		RTTMs  float64 `json:"rtt_ms"`
+		Source string
+	}
+	Cohort struct {
+		Device  string
+		Cluster string `json:"network_cluster"`
+	}
+	Strategy    string
+	Approximate bool
+	Skipped     []struct{ Field, Reason string }
+	Explain     json.RawMessage
+}
+
+func (s *site) ok(t testing.TB, path, format string, args ...any) answer {
+	t.Helper()
+	w := s.post(path, fmt.Sprintf(format, args...))
+	var a answer
+	if err := json.Unmarshal(w.Body.Bytes(), &a); err != nil || w.Code != http.StatusOK || w.Header().Get("Content-Type") != "application/json" {
+		t.Fatalf("%s: %d %s (%v)", path, w.Code, w.Body, err)
+	}
+	return a
+}
+
+func (a answer) ids() string {
+	var ids []string
+	for _, v := range a.Videos {
+		ids = append(ids, string(v.ID))
+	}
+	return strings.Join(ids, " ")
+}
+
+func (a answer) skips() string { return fmt.Sprint(a.Skipped) }
+
+func requireProblem(t testing.TB, w *httptest.ResponseRecorder, status int, detail string) {
+	t.Helper()
+	var p problem
+	err := json.Unmarshal(w.Body.Bytes(), &p)
+	if err != nil || w.Code != status || p.Status != status || p.Title == "" || !strings.HasPrefix(p.Detail, detail) ||
+		w.Header().Get("Content-Type") != "application/problem+json" {
+		t.Errorf("%d %.300s, want %d %s", w.Code, w.Body, status, detail)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+// list repeats an entry, with each # replaced by its place.
+func list(n int, entry string) string {
+	entries := make([]string, n)
+	for i := range entries {
+		entries[i] = strings.ReplaceAll(entry, "#", fmt.Sprint(i))
+	}
+	return "[" + strings.Join(entries, ",") + "]"
+}
+
+const three = `[{"id":"a","score":21.5,"size_bytes":5200000},{"id":"b","score":12,"size_bytes":700000},{"id":"c","score":9.1,"size_bytes":450000,"content":"sd"}]`
+
+// steady is ten seconds at 8,000 kbit/s.
+var steady = list(10, `{"bytes":1000000,"duration_ms":1040,"ttfb_ms":40}`)

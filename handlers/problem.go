@@ -1,0 +1,69 @@
+package handlers
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+)
+
+// problem is a refusal, in the form of RFC 9457.
+type problem struct {
+	Type   string `json:"type"`
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Detail string `json:"detail"`
+}
+
+func (p *problem) Error() string { return p.Detail }
+
+func refuse(status int, format string, args ...any) *problem {
+	return &problem{"about:blank", http.StatusText(status), status, fmt.Sprintf(format, args...)}
+}
+
+func badRequest(format string, args ...any) *problem {
+	return refuse(http.StatusBadRequest, format, args...)
+}
+
+// excerpt shortens a caller's text for a message.
+func excerpt(text string) string {
+	if short := fmt.Sprintf("%.60s", text); short != text {
+		return short + "…"
+	}
+	return text
+}
+
+// handler either answers or returns an error, never both.
+type handler func(http.ResponseWriter, *http.Request) error
+
+// handle answers a handler's problem, and logs any other failure as ours.
+func (s server) handle(h handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		err := recovering(h, w, r)
+		if err == nil {
+			return
+		}
+		p, ok := errors.AsType[*problem](err)
+		if !ok {
+			s.Log.Error("request failed", "path", r.URL.Path, "error", err)
+			p = refuse(http.StatusInternalServerError, "the service failed; its log has the cause")
+		}
+		w.Header().Set("Content-Type", "application/problem+json")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		if p.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", `Bearer realm="feedfit"`)
+		}
+		w.WriteHeader(p.Status)
+		_ = json.NewEncoder(w).Encode(p) // a failed write means that the caller has gone
+	}
+}
+
+func recovering(h handler, w http.ResponseWriter, r *http.Request) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return h(w, r)
+}

@@ -1,0 +1,121 @@
+package handlers
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"feedfit/handlers/feed"
+)
+
+func (s *site) listFor(t testing.TB, client string) answer {
+	t.Helper()
+	return s.ok(t, "/rerank", `{"client_id":%q,"device":"Pixel 8","network":"wifi","count":2,"candidates":%s}`, client, three)
+}
+
+func playOf(ticket string) string {
+	return fmt.Sprintf(`{"ticket":%q,"startup_ms":240,"stalls":0,"large_switches":0,"degraded_share":0.1}`, ticket)
+}
+
+func TestAReportChangesThatClientsNextList(t *testing.T) {
+	s := newSite(t, "")
+	before := s.listFor(t, "u")
+	w := s.post("/report", fmt.Sprintf(`{"ticket":%q,"network":"wifi","downloads":[{"bytes":9e6,"duration_ms":1020,"ttfb_ms":20}]}`, before.Videos[1].Ticket))
+	equal(t, "receipt", w.Body.String(), `{"skipped":[]}`+"\n")
+	after := s.listFor(t, "u")
+	equal(t, "link", fmt.Sprintln(after.Bandwidth.Kbps, after.Bandwidth.RTTMs, after.Cohort.Cluster), "72000 20 great\n")
+	if strings.Contains(before.ids(), "a") || !strings.Contains(after.ids(), "a") {
+		t.Errorf("the large video should fit only after the report: %s, then %s", before.ids(), after.ids())
+	}
+	equal(t, "another client's list", s.listFor(t, "v").ids(), before.ids())
+}
+
+func TestBadEntriesCostOnlyThemselves(t *testing.T) {
+	s := newSite(t, "")
+	old := s.listFor(t, "u").Videos[0].Ticket
+	s.now = s.now.Add(feed.TicketLife + time.Second)
+	own, other := s.listFor(t, "u").Videos, s.listFor(t, "v").Videos
+	report := fmt.Sprintf(`{"ticket":%q,"app_version":"9","network":{},"downloads":[
+		7, null, {"bytes":"many","duration_ms":1}, {"bytes":1}, {"bytes":5e5,"duration_ms":0}, {"bytes":2e6,"duration_ms":4,"cached":true},
+		{"bytes":1e6,"duration_ms":1,"age_ms":1e9}, {"bytes":1e6,"duration_ms":1040.0,"ttfb_ms":40,"age_ms":null,"cdn":"x"}],
+		"plays":[%s,%[2]s,%s,%s,%s,[],{"ticket":%q},%s,%s]}`,
+		own[0].Ticket, playOf(own[0].Ticket), playOf(old), playOf("forged"), playOf(other[0].Ticket), own[1].Ticket,
+		strings.Replace(playOf(own[1].Ticket), "0.1", "1.1", 1), playOf(own[1].Ticket))
+	const downloads = "{downloads[0] invalid} {downloads[1] invalid} {downloads[2] invalid} {downloads[3] invalid} {downloads[4] invalid} " +
+		"{downloads[5] cached} {downloads[6] expired} "
+	const plays = "{plays[1] repeat} {plays[2] expired} {plays[3] bad_ticket} {plays[4] bad_ticket} {plays[5] invalid} {plays[6] invalid} {plays[7] invalid}"
+	equal(t, "skipped", s.ok(t, "/report", "%s", report).skips(), "["+downloads+plays+"]")
+	equal(t, "skipped on a retry", s.ok(t, "/report", "%s", report).skips(),
+		"["+downloads+"{downloads[7] repeat} {plays[0] repeat} "+plays+" {plays[8] repeat}]")
+	equal(t, "kbps", s.listFor(t, "u").Bandwidth.Kbps, 8000)
+	equal(t, "skipped in the next report", s.ok(t, "/report", `{"ticket":%q,"downloads":null}`, own[0].Ticket).skips(), "[]")
+
+	cohorts := call(Admin(s.options), http.MethodGet, "/api/cohorts", "").Body.String()
+	equal(t, "cohorts with a play", strings.Count(cohorts, `"plays":1,"qoe":null`), 2)
+	equal(t, "cohorts in bootstrap", strings.Count(cohorts, `"phase":"bootstrap"`), 2)
+	equal(t, "cohorts of the trial", strings.Count(cohorts, `"phase":"ready"`), 8)
+}
+
+func TestEntriesOverTheLimitAreSkipped(t *testing.T) {
+	s := newSite(t, "")
+	for n, want := range map[int]int{256: 0, 257: 1, 20_000: maxNamed - maxEntries} {
+		client := fmt.Sprint(n)
+		a := s.ok(t, "/report", `{"ticket":%q,"downloads":%s}`, s.listFor(t, client).Videos[0].Ticket, list(n, `{"bytes":1e5,"duration_ms":140,"ttfb_ms":40}`))
+		equal(t, "skipped", len(a.Skipped), want)
+		if want > 0 {
+			equal(t, "first skipped", fmt.Sprint(a.Skipped[0]), "{downloads[256] over_limit}")
+		}
+		equal(t, "kbps", s.listFor(t, client).Bandwidth.Kbps, 8000)
+	}
+}
+
+func TestOnlyALiveTicketOpensAReport(t *testing.T) {
+	s := newSite(t, "")
+	ticket := s.listFor(t, "u").Videos[0].Ticket
+	refused := func(ticket, detail string) {
+		t.Helper()
+		requireProblem(t, s.post("/report", fmt.Sprintf(`{"ticket":%q,"downloads":%s}`, ticket, steady)), http.StatusUnauthorized, detail)
+	}
+	for i := range ticket {
+		refused(ticket[:i], "ticket: not a ticket")
+		for _, other := range "AB_" {
+			if changed := ticket[:i] + string(other) + ticket[i+1:]; changed != ticket {
+				refused(changed, "ticket: not a ticket")
+			}
+		}
+	}
+	requireProblem(t, s.post("/report", `{"downloads":[]}`), http.StatusUnauthorized, "ticket: is required")
+	equal(t, "clients remembered", s.options.Feed.Histories.Len(), 0)
+
+	s.now = s.now.Add(feed.TicketLife)
+	s.ok(t, "/report", `{"ticket":%q}`, ticket)
+	s.now = s.now.Add(time.Second)
+	refused(ticket, "ticket: expired")
+	s.options.Feed.Tickets = feed.NewSigner(feed.Secret{2})
+	refused(ticket, "ticket: not a ticket")
+}
+
+func TestMalformedReports(t *testing.T) {
+	s := newSite(t, "")
+	for body, detail := range map[string]string{
+		``: "body: is empty", `{"ticket":`: "body: not JSON", `"x"`: "body: must be an object",
+		`{"new":{"plays":1},"plays":{}}`: "plays: must be a list",
+	} {
+		requireProblem(t, s.post("/report", body), http.StatusBadRequest, detail)
+	}
+}
+
+func FuzzReport(f *testing.F) {
+	f.Add(`{"ticket":"$","network":"4g","downloads":` + steady + `,"plays":[` + playOf("$") + `]}`)
+	f.Add(`{"ticket":"$","downloads":[{"bytes":1e12,"duration_ms":5e-324,"ttfb_ms":0,"age_ms":0.5,"cached":false,"network":"2g"},null]}`)
+	s := newSite(f, "")
+	ticket := s.listFor(f, "u").Videos[0].Ticket
+	f.Fuzz(func(t *testing.T, body string) {
+		if w := s.post("/report", strings.ReplaceAll(body, "$", ticket)); w.Code >= http.StatusInternalServerError {
+			t.Errorf("%d %s", w.Code, w.Body)
+		}
+		s.listFor(t, "u") // whatever was reported, the client still gets a list
+	})
+}

@@ -1,0 +1,108 @@
+package handlers
+
+import (
+	"math"
+
+	"feedfit/bandwidth"
+	"feedfit/handlers/feed"
+	"feedfit/rerank"
+)
+
+type rerankAnswer struct {
+	Videos      []video          `json:"videos"`
+	Treatments  map[string]value `json:"treatments"`
+	Bandwidth   link             `json:"bandwidth"`
+	Cohort      cohort           `json:"cohort"`
+	Strategy    rerank.Strategy  `json:"strategy"`
+	Approximate bool             `json:"approximate,omitempty"`
+	Skipped     []skipped        `json:"skipped,omitempty"`
+	Explain     *explanation     `json:"explain,omitempty"`
+}
+
+type video struct {
+	ID         value   `json:"id"`
+	Index      int     `json:"index"`
+	TransmitMs int64   `json:"transmit_ms"`
+	ReadyMs    int64   `json:"ready_ms"`
+	Fits       bool    `json:"fits"`
+	POnTime    float64 `json:"p_on_time"`
+	Treatment  string  `json:"treatment"`
+	Ticket     string  `json:"ticket,omitempty"`
+	Meta       value   `json:"meta,omitempty"`
+}
+
+type link struct {
+	Kbps     float64          `json:"kbps"`
+	LowKbps  float64          `json:"low_kbps"`
+	HighKbps float64          `json:"high_kbps"`
+	RTTMs    float64          `json:"rtt_ms"`
+	Source   bandwidth.Source `json:"source"`
+}
+
+type cohort struct {
+	Device  string `json:"device"`
+	Cluster string `json:"network_cluster"`
+}
+
+type explanation struct {
+	Plan    worth     `json:"plan"`
+	Top     worth     `json:"top"`
+	LeftOut []leftOut `json:"left_out"`
+}
+
+type worth struct {
+	OnTime   float64 `json:"on_time_score"`
+	Expected float64 `json:"expected_score"`
+}
+
+type leftOut struct {
+	ID         value         `json:"id"`
+	Index      int           `json:"index"`
+	Reason     rerank.Reason `json:"reason"`
+	TransmitMs int64         `json:"transmit_ms"`
+}
+
+// fill overwrites the answer, keeping its memory.
+func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.Answer) {
+	if a.Treatments == nil {
+		a.Treatments = map[string]value{}
+	}
+	clear(a.Treatments)
+	f := &result.Forecast
+	*a = rerankAnswer{
+		Videos:      a.Videos[:0],
+		Treatments:  a.Treatments,
+		Bandwidth:   link{f.Kbps, math.Floor(f.LowKbps()), math.Ceil(f.HighKbps()), f.RTTMs, f.Source},
+		Cohort:      cohort{result.Device, result.Cluster.String()},
+		Strategy:    req.Strategy,
+		Approximate: result.Approximate,
+		Skipped:     appendDownloadSkips(a.Skipped[:0], result.Skips),
+	}
+	var beforeMs int64
+	for _, v := range result.Videos {
+		readyMs := wholeMs(v.Slot, req.DeadlineMs)
+		a.Videos = append(a.Videos, video{
+			ID: sent[v.Index].ID, Index: v.Index, TransmitMs: readyMs - beforeMs, ReadyMs: readyMs,
+			Fits: v.Fits, POnTime: math.Round(1000*v.POnTime) / 1000,
+			Treatment: v.Treatment.ID, Ticket: v.Ticket, Meta: sent[v.Index].Meta,
+		})
+		a.Treatments[v.Treatment.ID] = value(v.Treatment.JSON)
+		beforeMs = readyMs
+	}
+	if e := result.Explanation; e != nil {
+		a.Explain = &explanation{Plan: worth(e.Plan), Top: worth(e.Top)}
+		for _, out := range e.LeftOut {
+			a.Explain.LeftOut = append(a.Explain.LeftOut, leftOut{sent[out.Index].ID, out.Index, out.Reason, int64(math.Round(out.TransmitMs))})
+		}
+	}
+}
+
+// wholeMs rounds a ready time, but never across the deadline. Transmit times
+// are differences of these, so that they add up exactly.
+func wholeMs(slot rerank.Slot, deadlineMs float64) int64 {
+	ms, last := int64(math.Round(slot.ReadyMs)), int64(deadlineMs)
+	if slot.Fits {
+		return min(ms, last)
+	}
+	return max(ms, last+1)
+}

@@ -1,0 +1,75 @@
+// Package handlers is the HTTP around package feed: routes, access, wire
+// types and errors. docs/api.md is the contract that it keeps.
+package handlers
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/go-chi/chi/v5"
+
+	"feedfit/handlers/feed"
+)
+
+// Options are what a listener's routes need.
+type Options struct {
+	Feed  *feed.Service
+	Key   string // the listener's bearer key; "" leaves it open
+	Log   *slog.Logger
+	Ready func() bool // the main listener's answer to /readyz
+}
+
+type server struct{ Options }
+
+// Main returns the main listener's routes, with its codecs compiled.
+func Main(o Options) (http.Handler, error) {
+	if err := warmCodecs(); err != nil {
+		return nil, fmt.Errorf("compile JSON codecs: %w", err)
+	}
+	s := server{o}
+	r := s.newRouter()
+	r.Post("/rerank", s.handle(requireKey(o.Key, "FEEDFIT_API_KEY", s.rerank)))
+	r.Post("/report", s.handle(s.report))
+	for path, probe := range map[string]handler{"/healthz": healthz, "/readyz": s.readyz} {
+		r.Get(path, s.handle(probe))
+		r.Head(path, s.handle(probe))
+	}
+	return r, nil
+}
+
+// newRouter returns a router whose own refusals are problems too.
+func (s server) newRouter() *chi.Mux {
+	mux := chi.NewRouter()
+	unrouted := s.handle(func(w http.ResponseWriter, r *http.Request) error {
+		var allowed []string
+		for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost} {
+			if mux.Match(chi.NewRouteContext(), method, r.URL.Path) {
+				allowed = append(allowed, method)
+			}
+		}
+		if len(allowed) == 0 {
+			return refuse(http.StatusNotFound, "no endpoint at %s", excerpt(r.URL.Path))
+		}
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		return refuse(http.StatusMethodNotAllowed, "%s takes %s", excerpt(r.URL.Path), strings.Join(allowed, " or "))
+	})
+	mux.NotFound(unrouted)
+	mux.MethodNotAllowed(unrouted)
+	return mux
+}
+
+func healthz(w http.ResponseWriter, _ *http.Request) error {
+	w.Header()["Content-Type"] = jsonType
+	_, _ = io.WriteString(w, `{"status":"ok"}`+"\n") // a failed write means that the prober has gone
+	return nil
+}
+
+func (s server) readyz(w http.ResponseWriter, r *http.Request) error {
+	if !s.Ready() {
+		return refuse(http.StatusServiceUnavailable, "shutting down")
+	}
+	return healthz(w, r)
+}

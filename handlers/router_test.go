@@ -1,0 +1,80 @@
+package handlers
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+	"testing/iotest"
+)
+
+func TestKeys(t *testing.T) {
+	s := newSite(t, "s3cret")
+	admin := Admin(s.options)
+	for header, want := range map[string]int{
+		"Bearer s3cret": 200, "bearer  s3cret": 200, "": 401, "s3cret": 401, "Basic s3cret": 401, "Bearer s3cre": 401, "Bearer": 401,
+	} {
+		for _, w := range []*httptest.ResponseRecorder{
+			call(s.main, http.MethodPost, "/rerank", `{"candidates":[]}`, "Authorization", header),
+			call(admin, http.MethodGet, "/api/cohorts", "", "Authorization", header),
+			call(admin, http.MethodGet, "/debug/pprof/heap", "", "Authorization", header),
+		} {
+			equal(t, "status with "+header, w.Code, want)
+			equal(t, "has a challenge", w.Header().Get("WWW-Authenticate") != "", want == 401)
+		}
+	}
+	equal(t, "/healthz", call(s.main, http.MethodGet, "/healthz", "").Code, 200)
+	equal(t, "/readyz", call(s.main, http.MethodHead, "/readyz", "").Code, 200)
+}
+
+func TestOpenAdminListenerAnswersOnlyToLocalNames(t *testing.T) {
+	admin := Admin(newSite(t, "").options)
+	for host, want := range map[string]int{"localhost:8081": 200, "127.0.0.1:8081": 200, "[::1]:8081": 200, "rebound.example:8081": 403} {
+		w := httptest.NewRecorder()
+		admin.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "http://"+host+"/api/cohorts", nil))
+		equal(t, host, w.Code, want)
+	}
+}
+
+func TestRefusalsOfTheRouterAreProblems(t *testing.T) {
+	s := newSite(t, "")
+	requireProblem(t, s.post("/rank", ""), http.StatusNotFound, "no endpoint at /rank")
+	requireProblem(t, call(s.main, http.MethodGet, "/debug/pprof/", ""), http.StatusNotFound, "no endpoint")
+	requireProblem(t, call(s.main, "BREW", "/nowhere", ""), http.StatusNotFound, "no endpoint")
+	w := call(s.main, http.MethodGet, "/rerank", "")
+	requireProblem(t, w, http.StatusMethodNotAllowed, "/rerank takes POST")
+	equal(t, "Allow", w.Header().Get("Allow"), "POST")
+
+	s.options.Ready = func() bool { return false }
+	stopping, err := Main(s.options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	requireProblem(t, call(stopping, http.MethodGet, "/readyz", ""), http.StatusServiceUnavailable, "shutting down")
+}
+
+func TestBodiesThatCannotBeRead(t *testing.T) {
+	s := newSite(t, "")
+	const empty = `{"candidates":[]}`
+	atLimit := empty + strings.Repeat(" ", maxBodyBytes-len(empty))
+	s.ok(t, "/rerank", "%s", atLimit)
+	for _, path := range []string{"/rerank", "/report"} {
+		stream := func(body io.Reader) *httptest.ResponseRecorder {
+			w := httptest.NewRecorder()
+			s.main.ServeHTTP(w, httptest.NewRequest(http.MethodPost, path, io.NopCloser(body)))
+			return w
+		}
+		requireProblem(t, s.post(path, atLimit+" "), http.StatusRequestEntityTooLarge, "body: larger than the limit of 2 MiB")
+		requireProblem(t, stream(strings.NewReader(atLimit+" ")), http.StatusRequestEntityTooLarge, "body: larger")
+		requireProblem(t, stream(iotest.ErrReader(os.ErrDeadlineExceeded)), http.StatusRequestTimeout, "body: did not arrive")
+		requireProblem(t, stream(iotest.ErrReader(io.ErrUnexpectedEOF)), http.StatusBadRequest, "body: could not be read")
+		requireProblem(t, call(s.main, http.MethodPost, path, empty, "Content-Encoding", "gzip"), http.StatusUnsupportedMediaType, "Content-Encoding")
+	}
+}
+
+func TestAPanicCostsOneRequestAndShowsNothing(t *testing.T) {
+	h := server{newSite(t, "").options}.handle(func(http.ResponseWriter, *http.Request) error { panic("secret") })
+	requireProblem(t, call(h, http.MethodGet, "/", ""), http.StatusInternalServerError, "the service failed")
+}
