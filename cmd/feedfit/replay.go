@@ -1,0 +1,75 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"feedfit/loadtest/replay"
+)
+
+func newReplay() *cobra.Command {
+	var (
+		tracesPath, videosDir string
+		asJSON                bool
+		options               = replay.DefaultOptions()
+	)
+	cmd := &cobra.Command{
+		Use:   "replay",
+		Short: "Compare the strategies on bandwidth traces",
+		Long: "Compare the strategies on bandwidth traces, through the code that serves requests.\n" +
+			"Whatever is not given is generated. docs/replay.md has the protocol and the files' columns.",
+		Example: "  feedfit replay\n  feedfit replay --traces data/traces --videos data/videos --bandwidth-error 0.1",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := options.Check(); err != nil {
+				return err
+			}
+			data, err := replay.Load(tracesPath, videosDir)
+			if err != nil {
+				return err
+			}
+			bar := newProgressBar(cmd.ErrOrStderr(), len(data.Files)*options.Rounds)
+			report, err := replay.Run(cmd.Context(), data, options, func(rounds int) { _ = bar.Add(rounds) })
+			if err != nil {
+				return err
+			}
+			if !asJSON {
+				return report.WriteText(cmd.OutOrStdout())
+			}
+			out := json.NewEncoder(cmd.OutOrStdout())
+			out.SetIndent("", "  ")
+			return out.Encode(report)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&tracesPath, "traces", "", "CSV file of traces, or the `path` of a folder of them")
+	flags.StringVar(&videosDir, "videos", "", "`folder` with videos.csv and views.csv")
+	flags.IntVar(&options.Rounds, "rounds", options.Rounds, "rounds for each trace file")
+	flags.Uint64Var(&options.Seed, "seed", options.Seed, "seed of the random draws")
+	flags.Float64Var(&options.GapSeconds, "gap", options.GapSeconds, "`seconds` from the start of one round to the next")
+	flags.Float64Var(&options.PreloadSeconds, "preload", 0, "`seconds` of each clip that must arrive (default: all of it)")
+	flags.Float64Var(&options.BandwidthError, "bandwidth-error", 0, "`share` by which every measurement is off, from -0.1 to 0.1")
+	flags.BoolVar(&options.PerfectScores, "perfect-scores", false, "score each video by the play time that it really got")
+	flags.BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+// newProgressBar draws only on a terminal.
+func newProgressBar(w io.Writer, rounds int) *progressbar.ProgressBar {
+	file, isFile := w.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) {
+		w = io.Discard
+	}
+	return progressbar.NewOptions(rounds,
+		progressbar.OptionSetWriter(w),
+		progressbar.OptionSetDescription("replaying"),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+	)
+}

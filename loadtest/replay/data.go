@@ -1,0 +1,121 @@
+package replay
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+
+	"feedfit/playback/sheet"
+)
+
+// Data is what a replay runs on.
+type Data struct {
+	Files           []TraceFile
+	GeneratedTraces bool
+	GeneratedVideos bool
+
+	views []view
+}
+
+type video struct {
+	id         string
+	durationMs float64
+	meanPlayMs float64
+	sizeBytes  int64
+}
+
+// view is one logged showing of a video.
+type view struct {
+	*video
+	playMs float64
+}
+
+// Load reads traces and videos, and generates whichever has no path.
+func Load(tracesPath, videosDir string) (*Data, error) {
+	d := &Data{GeneratedTraces: tracesPath == "", GeneratedVideos: videosDir == ""}
+	var err error
+	if d.GeneratedTraces {
+		d.Files = generateTraces(rand.New(rand.NewPCG(0, 1)))
+	} else if d.Files, err = loadTraces(tracesPath); err != nil {
+		return nil, err
+	}
+	if d.GeneratedVideos {
+		d.views = generateViews(rand.New(rand.NewPCG(0, 2)))
+	} else if d.views, err = loadViews(videosDir); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func loadViews(dir string) ([]view, error) {
+	videos, err := readVideos(filepath.Join(dir, "videos.csv"))
+	if err != nil {
+		return nil, err
+	}
+	s, err := sheet.Open(filepath.Join(dir, "views.csv"), "video_id", "play_ms")
+	if err != nil {
+		return nil, err
+	}
+	var views []view
+	viewed := map[string]bool{}
+	err = eachRow(s, "video_id", []string{"play_ms"}, func(line int, id string, n []float64) error {
+		if videos[id] == nil {
+			return s.Errorf(line, "video_id: %q is not in videos.csv", id)
+		}
+		views, viewed[id] = append(views, view{videos[id], n[0]}), true
+		return nil
+	})
+	if err == nil && len(viewed) < candidatesPerRound {
+		err = fmt.Errorf("%s: has views of %d videos, and a round needs %d", s.Name, len(viewed), candidatesPerRound)
+	}
+	return views, err
+}
+
+func readVideos(path string) (map[string]*video, error) {
+	s, err := sheet.Open(path, "video_id", "duration_ms", "mean_play_ms", "size_bytes")
+	if err != nil {
+		return nil, err
+	}
+	videos := map[string]*video{}
+	err = eachRow(s, "video_id", []string{"duration_ms", "mean_play_ms", "size_bytes"}, func(line int, id string, n []float64) error {
+		switch {
+		case videos[id] != nil:
+			return s.Errorf(line, "video_id: %q is listed twice", id)
+		case n[0] == 0:
+			return s.Errorf(line, "duration_ms: must be above 0")
+		case n[2] < 1 || n[2] != math.Trunc(n[2]):
+			return s.Errorf(line, "size_bytes: must be a whole number above 0, not %v", n[2])
+		}
+		videos[id] = &video{id, n[0], n[1], int64(n[2])}
+		return nil
+	})
+	return videos, err
+}
+
+// eachRow gives each row's key and its numbers, which must not be negative.
+func eachRow(s *sheet.Sheet, keyColumn string, numberColumns []string, use func(line int, key string, numbers []float64) error) error {
+	const most = 1e12
+	if len(s.Rows) == 0 {
+		return fmt.Errorf("%s: has no rows below its header", s.Name)
+	}
+	keyAt, numbers := s.Column(keyColumn), make([]float64, len(numberColumns))
+	for _, row := range s.Rows {
+		if row.Cells[keyAt] == "" {
+			return s.Errorf(row.Line, "%s: is blank", keyColumn)
+		}
+		for i, name := range numberColumns {
+			var err error
+			if numbers[i], err = s.Number(row, s.Column(name)); err != nil {
+				return err
+			}
+			if numbers[i] < 0 || numbers[i] > most {
+				return s.Errorf(row.Line, "%s: must be from 0 to %g, not %v", name, most, numbers[i])
+			}
+		}
+		if err := use(row.Line, row.Cells[keyAt], numbers); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,237 @@
+package replay
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"feedfit/bandwidth"
+	"feedfit/handlers/feed"
+)
+
+func generated(t *testing.T) *Data {
+	t.Helper()
+	data, err := Load("", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func run(t *testing.T, data *Data, o Options) *Report {
+	t.Helper()
+	report, err := Run(t.Context(), data, o, func(int) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+func rounds(n int) Options {
+	o := DefaultOptions()
+	o.Rounds = n
+	return o
+}
+
+func result(g Group, name string) Result {
+	return g.Results[slices.IndexFunc(g.Results, func(r Result) bool { return r.Name == name })]
+}
+
+func TestFetchWaitsLoopsAndCuts(t *testing.T) {
+	// 8 Mbit/s, an outage, 4 Mbit/s; the round starts 500 ms before the trace loops.
+	trace := Trace{}.then(1000, 8000).then(1000, 0).then(2000, 4000)
+	r := round{link: trace.window(3500+2*4000, deadlineMs), candidates: []feed.Candidate{{Bytes: 9e6}, {Bytes: 730_000}, {Bytes: 470_000}}}
+	complete, got := r.fetch([]int{1, 2, 0}, 0)
+	timed := func(bytes int64, ms, ageMs float64) bandwidth.Download {
+		return bandwidth.Download{Bytes: bytes, DurationMs: ms, TTFBMs: 40, HasTTFB: true, AgeMs: ageMs, HasAge: true}
+	}
+	want := []bandwidth.Download{timed(730_000, 1000, 2000), timed(470_000, 1520, 480), timed(220_000, 480, 0)}
+	if diff := cmp.Diff(want, got); diff != "" || complete != 2 {
+		t.Errorf("%d complete; %s", complete, diff)
+	}
+	if _, off := r.fetch([]int{1}, 0.1); off[0].Bytes != 803_000 {
+		t.Errorf("with a 10%% error, %d bytes are reported", off[0].Bytes)
+	}
+	if got := r.link.meanKbps(); got != 4000 {
+		t.Errorf("mean rate = %v, want 4000", got)
+	}
+}
+
+func TestForesightEqualsTheBestOfAllOrders(t *testing.T) {
+	data, o := generated(t), rounds(roundsPerViewer)
+	for number := range 4 {
+		for _, r := range data.drawViewer(&data.Files[1], number, &o).rounds {
+			r.candidates = r.candidates[:7]
+			worth := func(list []int) (score float64, whole bool) {
+				complete, _ := r.fetch(list, 0)
+				for _, i := range list[:complete] {
+					score += r.candidates[i].Score
+				}
+				return score, complete == len(list)
+			}
+			var best func(list []int) float64
+			best = func(list []int) float64 {
+				score, whole := worth(list)
+				for i := 0; whole && len(list) < listLength && i < len(r.candidates); i++ {
+					if !slices.Contains(list, i) {
+						score = max(score, best(append(list, i)))
+					}
+				}
+				return score
+			}
+			if got, _ := worth(foresee(&r)); math.Abs(got-best(nil)) > 1e-6 {
+				t.Fatalf("foresight gives %v, the best order %v", got, best(nil))
+			}
+		}
+	}
+}
+
+func TestRoundsFollowTheProtocol(t *testing.T) {
+	data, o := generated(t), rounds(25)
+	o.PerfectScores, o.PreloadSeconds = true, 3
+	v := data.drawViewer(&data.Files[0], 1, &o)
+	if len(v.rounds) != 5 || v.rounds[4].start.Sub(v.rounds[0].start).Seconds() != 40 {
+		t.Fatalf("the last viewer has %d rounds", len(v.rounds))
+	}
+	for _, r := range v.rounds {
+		ids := map[string]bool{}
+		for i, c := range r.candidates {
+			ids[c.ID] = true
+			clip := data.views[slices.IndexFunc(data.views, func(v view) bool { return v.id == c.ID })]
+			if c.Score != r.playMs[i] || i > 0 && c.Score > r.playMs[i-1] || math.Abs(float64(c.Bytes)-3000*float64(clip.sizeBytes)/clip.durationMs) > 1 {
+				t.Errorf("candidate %d is %+v, of %+v", i, c, clip.video)
+			}
+		}
+		if len(ids) != candidatesPerRound {
+			t.Errorf("%d distinct videos", len(ids))
+		}
+	}
+}
+
+func TestReplayOnGeneratedData(t *testing.T) {
+	data := generated(t)
+	data.Files = data.Files[1:2]
+	report := run(t, data, rounds(1010))
+	if diff := cmp.Diff(report, run(t, data, rounds(1010))); diff != "" {
+		t.Errorf("a second run differs: %s", diff)
+	}
+	file := report.Files[0]
+	inBands := 0
+	for _, band := range file.Bands {
+		inBands += band.Rounds
+	}
+	if file.Rounds != 1010 || inBands != 1010 {
+		t.Errorf("%d rounds, %d of them in bands", file.Rounds, inBands)
+	}
+	previous := 0.0
+	for _, name := range []string{"top", "netrec", "knapsack", "knows-the-future"} {
+		ratio := result(file.Group, name).OverNetRec
+		if ratio.Value <= previous || ratio.Interval[0] > ratio.Value || ratio.Interval[1] < ratio.Value {
+			t.Errorf("%s: %v in %v, after %v", name, ratio.Value, ratio.Interval, previous)
+		}
+		previous = ratio.Value
+	}
+	var text bytes.Buffer
+	if err := report.WriteText(&text); err != nil || !strings.Contains(text.String(), "The traces are generated") {
+		t.Errorf("%v: %s", err, &text)
+	}
+}
+
+func TestADeadLinkStillGivesAReport(t *testing.T) {
+	data := generated(t)
+	data.Files = []TraceFile{{Name: "dead", Traces: []Trace{Trace{}.then(5000, 0)}}}
+	report := run(t, data, rounds(200))
+	got := result(report.Files[0].Group, "knapsack")
+	if _, err := json.Marshal(report); err != nil || got.OverNetRec != nil || got.Revenue.Value != 0 || report.Files[0].Resampled != "viewers" {
+		t.Errorf("%v: %+v", err, report.Files[0])
+	}
+}
+
+func TestReplayStopsWhenAsked(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if _, err := Run(ctx, generated(t), rounds(1_000_000), func(int) { cancel() }); !errors.Is(err, context.Canceled) {
+		t.Errorf("error = %v", err)
+	}
+}
+
+func TestIntervalsCoverTheTruth(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	field := []entrant{{name: "netrec"}, {name: "twice"}}
+	const trials = 100
+	covered := 0
+	for range trials {
+		units := make([]unit, 40)
+		for i := range units {
+			link := 1 + 9*rng.Float64() // shared, so that only a paired interval is tight
+			units[i] = unit{{rounds: 1, playMs: link}, {rounds: 1, playMs: 2*link + rng.NormFloat64()}}
+		}
+		interval := compare("", field, units, rng).Results[1].OverNetRec.Interval
+		if interval[0] <= 2 && 2 <= interval[1] && interval[1]-interval[0] < 0.2 {
+			covered++
+		}
+	}
+	if covered < 88 || covered == trials {
+		t.Errorf("%d of %d intervals cover the truth", covered, trials)
+	}
+}
+
+func folder(t *testing.T, namesAndTexts ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for i := 0; i < len(namesAndTexts); i += 2 {
+		if err := os.WriteFile(filepath.Join(dir, namesAndTexts[i]), []byte(namesAndTexts[i+1]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+func TestTracesLoadInAnyRowOrder(t *testing.T) {
+	data, err := Load(folder(t, "bus.CSV", "Trace;t_s;dur_s;Mbps\nb;0;2;1\na;1,5;1;0\na;0;1,5;0,25\n", "LICENSE.txt", "x"), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := []TraceFile{{"bus", []Trace{{{1500, 250}, {2500, 0}}, {{2000, 1000}}}}}
+	if diff := cmp.Diff(want, data.Files, cmp.AllowUnexported(step{})); diff != "" || data.GeneratedTraces || !data.GeneratedVideos {
+		t.Error(diff)
+	}
+}
+
+func TestBadDataIsNamed(t *testing.T) {
+	check := func(traces, videos, want string) {
+		t.Helper()
+		if _, err := Load(traces, videos); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error = %v, want %s", err, want)
+		}
+	}
+	check(folder(t), "", "holds no .csv file")
+	for rows, want := range map[string]string{
+		"":                   "a.csv: has no rows",
+		"a,0,1,-2\n":         "a.csv:2: mbps: must be from 0",
+		",0,1,2\n":           "a.csv:2: trace: is blank",
+		"a,0,0,2\n":          `a.csv:2: trace "a" lasts less than a second`,
+		"a,0,1,2\na,9,1,2\n": "a.csv:3: t_s: 9 does not follow line 2",
+	} {
+		check(folder(t, "a.csv", "trace,t_s,dur_s,mbps\n"+rows), "", want)
+	}
+	for rows, want := range map[string]string{
+		"1,9,9,9\n":          "views.csv: has views of 1 videos, and a round needs 12",
+		"2,9,9,9\n":          `views.csv:2: video_id: "1" is not in videos.csv`,
+		"1,9,9,9\n1,9,9,9\n": `videos.csv:3: video_id: "1" is listed twice`,
+		"1,9,9,0.5\n":        "videos.csv:2: size_bytes: must be a whole number",
+		"1,0,9,9\n":          "videos.csv:2: duration_ms: must be above 0",
+	} {
+		check("", folder(t, "videos.csv", "video_id,duration_ms,mean_play_ms,size_bytes\n"+rows, "views.csv", "video_id,play_ms\n1,5\n"), want)
+	}
+}

@@ -1,0 +1,64 @@
+package replay
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+// WriteText prints the report as tables.
+func (r *Report) WriteText(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, strings.Join(r.conditions(), "\n"))
+	for _, file := range r.Files {
+		fmt.Fprintf(table, "\n== %s: %d traces, %d rounds; intervals resample %s\n", file.Name, file.Traces, file.Rounds, file.Resampled)
+		writeGroup(table, file.Group)
+		for _, band := range file.Bands {
+			fmt.Fprintf(table, "\n-- %s, %s: %d rounds\n", file.Name, band.Name, band.Rounds)
+			writeGroup(table, band)
+		}
+	}
+	return table.Flush()
+}
+
+// conditions says what was simulated, and how.
+func (r *Report) conditions() []string {
+	o := r.Options
+	lines := []string{fmt.Sprintf("Simulated viewers: %d of %d videos by a %d s deadline, a round every %v s, seed %d. Brackets are 95%% intervals.",
+		listLength, candidatesPerRound, deadlineMs/1000, o.GapSeconds, o.Seed)}
+	if r.GeneratedTraces {
+		lines = append(lines, "The traces are generated, not measured. Give real ones with --traces.")
+	}
+	if r.GeneratedVideos {
+		lines = append(lines, "The videos are generated, not logged. Give real ones with --videos.")
+	}
+	if o.PreloadSeconds > 0 {
+		lines = append(lines, fmt.Sprintf("Only the first %v s of each clip must arrive.", o.PreloadSeconds))
+	}
+	if o.BandwidthError != 0 {
+		lines = append(lines, fmt.Sprintf("Every bandwidth measurement is off by %+.3g%%.", 100*o.BandwidthError))
+	}
+	if o.PerfectScores {
+		lines = append(lines, "Scores are perfect: each is the play time that the video really got.")
+	}
+	return lines
+}
+
+func writeGroup(w io.Writer, g Group) {
+	fmt.Fprintln(w, "strategy\trevenue, s a round\tover netrec\ton time, %")
+	for _, r := range g.Results {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", r.Name, r.Revenue.format(1, 2), r.OverNetRec.format(1, 3), r.OnTime.format(100, 1))
+	}
+}
+
+func (e *Estimate) format(scale float64, decimals int) string {
+	if e == nil {
+		return "-"
+	}
+	text := fmt.Sprintf("%.*f", decimals, scale*e.Value)
+	if e.Interval != nil {
+		text += fmt.Sprintf(" [%.*f, %.*f]", decimals, scale*e.Interval[0], decimals, scale*e.Interval[1])
+	}
+	return text
+}
