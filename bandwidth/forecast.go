@@ -21,18 +21,13 @@ type Forecast struct {
 	RTTMs    float64
 	SlowKbps float64 // a slow average, for sorting clients into clusters
 	Source   Source
-
-	level, spread float64
-}
-
-func newForecast(source Source, kbps, spread float64) Forecast {
-	return Forecast{Kbps: kbps, SlowKbps: kbps, Source: source, level: levelOf(kbps), spread: spread}
+	Spread   float64 // the scale of the level, over the median's level
 }
 
 // AtLeast gives the chance of a mean rate of kbps or more.
 func (f *Forecast) AtLeast(kbps float64) float64 {
-	distance := levelOf(kbps) - f.level
-	u := distance / math.Sqrt(4*f.spread*f.spread+distance*distance)
+	distance := levelOf(kbps/f.Kbps) - 1
+	u := distance / math.Sqrt(4*f.Spread*f.Spread+distance*distance)
 	return max(0, 0.5-u*(0.75-0.25*u*u))
 }
 
@@ -40,7 +35,7 @@ func (f *Forecast) AtLeast(kbps float64) float64 {
 const decile = 1.533206274
 
 // LowKbps is the 10th percentile. It is 0 when an outage is that likely.
-func (f *Forecast) LowKbps() float64 { return kbpsOf(f.level - decile*f.spread) }
+func (f *Forecast) LowKbps() float64 { return f.Kbps * kbpsOf(1-decile*f.Spread) }
 
 // HighKbps is the 90th percentile.
-func (f *Forecast) HighKbps() float64 { return kbpsOf(f.level + decile*f.spread) }
+func (f *Forecast) HighKbps() float64 { return f.Kbps * kbpsOf(1+decile*f.Spread) }

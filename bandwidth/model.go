@@ -49,9 +49,7 @@ const (
 
 // CallerForecast is the forecast around a rate that the caller measured itself.
 func CallerForecast(kbps, rttMs float64) Forecast {
-	f := newForecast(FromCaller, kbps, callerSwing*levelOf(kbps))
-	f.RTTMs = rttMs
-	return f
+	return Forecast{Kbps: kbps, RTTMs: rttMs, SlowKbps: kbps, Source: FromCaller, Spread: callerSwing}
 }
 
 // Forecast predicts the link of a client that is on network at now. Its rates
@@ -70,17 +68,17 @@ func (m *Model) Forecast(h *History, now time.Time, network Network) Forecast {
 	}
 
 	prior := networks[network].kbps
-	f := newForecast(FromPrior, prior, priorSwing*levelOf(prior))
-	if slow.weight > 0 {
-		level, variance := m.fromSamples(recent, slow, newestMs)
-		believed := min(1, slow.weight/enoughMs)
-		level = mix(f.level, level, believed/(1+square(newestMs/forgetMs)))
-		variance = mix(max(variance, square(priorSwing*level)), variance, believed/(1+newestMs/doubtMs))
-		f = newForecast(FromMeasured, max(1, math.Round(kbpsOf(level))), math.Sqrt(variance))
-		f.SlowKbps = math.Round(kbpsOf(slow.mean()))
-	}
 	rttMs, _ := h.rttMs(network, elapsedMs)
-	f.RTTMs = math.Round(rttMs)
+	f := Forecast{Kbps: prior, RTTMs: math.Round(rttMs), SlowKbps: prior, Source: FromPrior, Spread: priorSwing}
+	if slow.weight == 0 {
+		return f
+	}
+	level, variance := m.fromSamples(recent, slow, newestMs)
+	believed := min(1, slow.weight/enoughMs)
+	level = mix(levelOf(prior), level, believed/(1+square(newestMs/forgetMs)))
+	variance = mix(max(variance, square(priorSwing*level)), variance, believed/(1+newestMs/doubtMs))
+	f.Kbps, f.SlowKbps = max(1, math.Round(kbpsOf(level))), math.Round(kbpsOf(slow.mean()))
+	f.Source, f.Spread = FromMeasured, math.Sqrt(variance/f.Kbps)
 	return f
 }
 

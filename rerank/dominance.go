@@ -70,7 +70,7 @@ func (p *pruner) groupByTime(items []item) (ends [timeGroups]int) {
 		ends[g] = start
 		start += size
 	}
-	p.grouped = zeroed(p.grouped, len(items))
+	p.grouped = sized(p.grouped, len(items))
 	for i := range items {
 		g := group(&items[i])
 		p.grouped[ends[g]] = items[i]

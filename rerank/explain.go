@@ -41,9 +41,11 @@ func Explain(req *Request, plan Plan) Explanation {
 		listed[slot.Index], top[place] = true, place
 		lowest = min(lowest, req.Candidates[slot.Index].Score)
 	}
+	var odds odds
+	odds.reset(req.Link, req.DeadlineMs, len(top))
 	e := Explanation{
 		Plan: worth(req, plan.Slots),
-		Top:  worth(req, appendSlots(nil, req, top)),
+		Top:  worth(req, appendSlots(nil, req, odds, top)),
 	}
 	decidedOn := req.Link
 	if req.Strategy == NetRec {

@@ -27,7 +27,29 @@ func compare(a, b item) int {
 	return cmp.Or(cmp.Compare(b.score, a.score), a.index-b.index)
 }
 
-func sortByRank(items []item) { slices.SortFunc(items, compare) }
+// sortByRank sorts the few items of a usual request by insertion, which spares
+// a call for each comparison.
+func sortByRank(items []item) {
+	if len(items) > 32 {
+		slices.SortFunc(items, compare)
+		return
+	}
+	for i := 1; i < len(items); i++ {
+		it, at := items[i], i
+		for ; at > 0 && it.rank >= items[at-1].rank && (it.rank > items[at-1].rank || compare(it, items[at-1]) < 0); at-- {
+			items[at] = items[at-1]
+		}
+		items[at] = it
+	}
+}
+
+// sortByDensity orders by score per transmit time, which puts cached videos first.
+func sortByDensity(items []item) {
+	for i := range items {
+		items[i].rank = items[i].score / items[i].ms
+	}
+	sortByRank(items)
+}
 
 // leaders keeps the highest values that it is given, highest first. Among
 // equals the earlier one leads.
@@ -58,4 +80,13 @@ func (l *leaders) add(value float64, index int) {
 		entries[at] = entries[at-1]
 	}
 	entries[at] = leader{value, index}
+}
+
+// sized returns n values of any content, in s's memory if there is room.
+func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func zeroed[T any](s []T, n int) []T {
+	s = sized(s, n)
+	clear(s)
+	return s
 }

@@ -45,10 +45,12 @@ type node struct {
 // whether it is proven best. Every item must fit alone. It reorders items, and
 // the set is valid until the next call.
 func (s *solver) solve(items []item, count int, deadlineMs float64) ([]item, bool) {
-	if len(items) == 0 {
-		return nil, true
-	}
-	items = s.pruner.prune(items, count)
+	return s.solvePruned(s.pruner.prune(items, count), count, deadlineMs, fullBudget)
+}
+
+// solvePruned is solve for items that are already pruned, with a budget for
+// the second search.
+func (s *solver) solvePruned(items []item, count int, deadlineMs float64, budget int) ([]item, bool) {
 	room := mostThatFit(items, deadlineMs)
 	if room == len(items) && room <= count {
 		return items, true
@@ -66,7 +68,7 @@ func (s *solver) solve(items []item, count int, deadlineMs float64) ([]item, boo
 	s.path, s.bestPath = s.path[:0], s.bestPath[:0]
 	if s.search(0, count, deadlineMs, 0); s.work < 0 {
 		s.fillUp(fittingPrice, count, deadlineMs)
-		s.work = fullBudget
+		s.work = budget
 		s.search(0, count, deadlineMs, 0)
 	}
 

@@ -46,4 +46,3 @@ func (s *solver) highestGains(price float64, count int) total {
 	}
 	return sum
 }
-

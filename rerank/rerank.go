@@ -7,16 +7,17 @@ type Strategy string
 
 // The strategies. docs/planning.md describes each.
 const (
+	Expected Strategy = "expected"
 	Knapsack Strategy = "knapsack"
 	NetRec   Strategy = "netrec"
 	Top      Strategy = "top"
 )
 
 // DefaultStrategy plans a request that names none.
-const DefaultStrategy = Knapsack
+const DefaultStrategy = Expected
 
 // Strategies lists every strategy, simplest first.
-func Strategies() []Strategy { return []Strategy{Top, NetRec, Knapsack} }
+func Strategies() []Strategy { return []Strategy{Top, NetRec, Knapsack, Expected} }
 
 // Candidate is a video that could be listed.
 type Candidate struct {
@@ -62,46 +63,54 @@ type Slot struct {
 // Planner holds the memory that planning reuses. The zero value is ready.
 // It serves one goroutine at a time.
 type Planner struct {
-	solver solver
-	items  []item
-	best   leaders
-	listed []bool // by candidate
-	order  []int
-	slots  []Slot
+	odds    odds
+	solver  solver
+	climber climber
+	items   []item
+	fit     []item
+	best    leaders
+	listed  []bool // by candidate
+	order   []int
+	slots   []Slot
 }
 
 // Plan chooses the list. Its Slots are valid until the next call.
 func (p *Planner) Plan(req *Request) Plan {
 	count := min(req.Count, len(req.Candidates))
 	p.order = p.order[:0]
+	p.odds.reset(req.Link, req.DeadlineMs, count)
 	exact, asSent := true, false
 	switch {
 	case count <= 0:
+	case req.Strategy == Expected:
+		asSent = p.planExpected(req, count)
 	case req.Strategy == Knapsack:
 		exact = p.planKnapsack(req, count)
 	case req.Strategy == NetRec && req.LastRound.Measured:
 		exact = p.planNetRec(req, count)
 	default:
 		asSent = true
+	}
+	if asSent {
 		for i := range count {
 			p.order = append(p.order, i)
 		}
 	}
-	p.slots = appendSlots(p.slots[:0], req, p.order)
+	p.slots = appendSlots(p.slots[:0], req, p.odds, p.order)
 	return Plan{Slots: p.slots, Approximate: !exact, AsSent: asSent}
 }
 
 // appendSlots times the candidates in order, fetched one after another.
-func appendSlots(slots []Slot, req *Request, order []int) []Slot {
+func appendSlots(slots []Slot, req *Request, odds odds, order []int) []Slot {
 	var sofar load
 	for _, index := range order {
-		sofar = sofar.plus(req.Candidates[index].Bytes)
+		sofar = sofar.plus(loadOf(req.Candidates[index].Bytes))
 		ready := req.Link.timeMs(sofar)
 		slots = append(slots, Slot{
 			Index:   index,
 			ReadyMs: ready,
 			Fits:    fits(ready, req.DeadlineMs),
-			POnTime: req.Link.chance(sofar, req.DeadlineMs),
+			POnTime: min(max(odds.chance(sofar), 0), 1),
 		})
 	}
 	return slots

@@ -7,21 +7,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// halving is a distribution whose median is its value.
-type halving float64
-
-func (median halving) AtLeast(kbps float64) float64 {
-	ratio := kbps / float64(median)
-	return 1 / (1 + ratio*ratio*ratio)
-}
-
 func TestEveryPlanIsAWellFormedList(t *testing.T) {
 	rng := seeded(7)
 	var planner Planner
 	for _, strategy := range Strategies() {
 		for range 500 {
 			req := randomRequest(rng, strategy, 30)
-			req.Link.Odds = halving(req.Link.Kbps)
+			req.Link.Spread = 0.02 + rng.Float64()/2
 			plan := planner.Plan(req)
 			order := indexes(plan)
 			if distinct := slices.Compact(slices.Sorted(slices.Values(order))); len(distinct) != len(order) || len(order) != min(req.Count, len(req.Candidates)) {
@@ -33,7 +25,7 @@ func TestEveryPlanIsAWellFormedList(t *testing.T) {
 					ready += req.Link.RTTMs + 8*float64(bytes)/req.Link.Kbps
 				}
 				requireClose(t, "ReadyMs", slot.ReadyMs, ready, req)
-				if slot.Fits != (ready <= req.DeadlineMs+1e-9) || slot.POnTime > chance || slot.Fits != (slot.POnTime >= 0.5-1e-12) {
+				if slot.Fits != (ready <= req.DeadlineMs+1e-9) || slot.POnTime > chance+1e-15 || slot.Fits != (slot.POnTime >= 0.5-1e-12) {
 					t.Fatalf("slot %+v after chance %v for %+v", slot, chance, *req)
 				}
 				chance = slot.POnTime
@@ -64,7 +56,7 @@ func TestWarmPlannerDoesNotAllocate(t *testing.T) {
 		for _, n := range []int{12, 100, 1000} {
 			req := &Request{
 				Strategy: strategy, Candidates: unrelated.candidates(seeded(8), n), Count: 10, DeadlineMs: 3000,
-				Link: Link{Kbps: 9000, RTTMs: 40, Odds: halving(9000)}, LastRound: LastRound{Kbps: 9000, Measured: true},
+				Link: Link{Kbps: 9000, RTTMs: 40, Spread: 0.2}, LastRound: LastRound{Kbps: 9000, Measured: true},
 			}
 			var planner Planner
 			if allocs := testing.AllocsPerRun(5, func() { planner.Plan(req) }); allocs != 0 {

@@ -1,14 +1,10 @@
 package rerank
 
-import "slices"
-
 // planKnapsack lists the best set that fits at the median rate, by score per
 // transmit time, and fills by score. It reports whether the set is proven best.
 func (p *Planner) planKnapsack(req *Request, count int) bool {
 	picks, exact := p.solver.solve(p.fitting(req, req.Link), count, req.DeadlineMs)
-	for i := range picks {
-		picks[i].rank = picks[i].score / picks[i].ms // +Inf puts cached videos first
-	}
+	sortByDensity(picks)
 	p.list(picks, count)
 	p.fillByScore(req.Candidates, count)
 	return exact
@@ -22,6 +18,7 @@ func (p *Planner) planNetRec(req *Request, count int) bool {
 	for i := range picks {
 		picks[i].rank = picks[i].score
 	}
+	sortByRank(picks)
 	p.list(picks, count)
 	p.fillByScore(req.Candidates, count)
 	return exact
@@ -38,9 +35,8 @@ func (p *Planner) fitting(req *Request, link Link) []item {
 	return p.items
 }
 
-// list starts the order with at most count of the picks, by rank.
+// list starts the order with at most count of the picks.
 func (p *Planner) list(picks []item, count int) {
-	sortByRank(picks)
 	for _, pick := range picks[:min(count, len(picks))] {
 		p.order = append(p.order, pick.index)
 	}
@@ -64,11 +60,4 @@ func (p *Planner) fillByScore(candidates []Candidate, count int) {
 	for _, leader := range p.best.entries {
 		p.order = append(p.order, leader.index)
 	}
-}
-
-// zeroed returns n zero values, in s's memory if there is room.
-func zeroed[T any](s []T, n int) []T {
-	s = slices.Grow(s[:0], n)[:n]
-	clear(s)
-	return s
 }

@@ -110,7 +110,7 @@ func (a *Answer) plan(req *Request, lastRound rerank.LastRound) {
 		Candidates: a.distinct.candidates,
 		Count:      req.Count,
 		DeadlineMs: req.DeadlineMs,
-		Link:       rerank.Link{Kbps: a.Forecast.Kbps, RTTMs: a.Forecast.RTTMs, Odds: &a.Forecast},
+		Link:       rerank.Link{Kbps: a.Forecast.Kbps, RTTMs: a.Forecast.RTTMs, Spread: a.Forecast.Spread},
 		LastRound:  lastRound,
 	}
 	plan := a.planner.Plan(&task)

@@ -1,0 +1,144 @@
+package rerank
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// referenceChance follows Link's definition, on gonum's distribution.
+func referenceChance(req *Request, bytes int64, fetches int) float64 {
+	flowMs := req.DeadlineMs - float64(fetches)*req.Link.RTTMs
+	if fetches == 0 {
+		return 1
+	} else if flowMs <= 0 {
+		return 0
+	}
+	needed := 8 * float64(bytes) / flowMs
+	return distuv.StudentsT{Mu: 1, Sigma: req.Link.Spread, Nu: 4}.Survival(math.Sqrt(needed / req.Link.Kbps))
+}
+
+// exhaustive is the worth of the best list: a set's worth is the best, over its
+// last video, of the rest's worth plus that score times the set's chance.
+func exhaustive(req *Request) (best float64) {
+	var o odds
+	o.reset(req.Link, req.DeadlineMs, req.Count)
+	worths := make([]float64, 1<<len(req.Candidates))
+	loads := make([]load, len(worths))
+	for set := uint(1); set < uint(len(worths)); set++ {
+		if bits.OnesCount(set) > req.Count {
+			continue
+		}
+		loads[set] = loads[set&(set-1)].plus(loadOf(req.Candidates[bits.TrailingZeros(set)].Bytes))
+		chance := o.chance(loads[set])
+		for i, c := range req.Candidates {
+			if set>>i&1 == 1 {
+				worths[set] = max(worths[set], worths[set&^(1<<i)]+c.Score*chance)
+			}
+		}
+		best = max(best, worths[set])
+	}
+	return best
+}
+
+func uncertainRequest(rng *rand.Rand, s shape, candidates, count int) *Request {
+	return &Request{
+		Strategy: Expected, Candidates: s.candidates(rng, candidates), Count: count, DeadlineMs: 3000,
+		Link: Link{Kbps: 500 * math.Pow(100, rng.Float64()), RTTMs: 200 * rng.Float64(), Spread: 0.03 + 0.4*rng.Float64()},
+	}
+}
+
+func TestChancesFollowTheLinksDistribution(t *testing.T) {
+	rng := seeded(10)
+	for range 500 {
+		req := uncertainRequest(rng, fewSizes, 30, 30)
+		req.Strategy = Top
+		var bytes int64
+		var fetches int
+		for i, slot := range new(Planner).Plan(req).Slots {
+			bytes, fetches = bytes+req.Candidates[i].Bytes, fetches+int(min(1, req.Candidates[i].Bytes))
+			if want := referenceChance(req, bytes, fetches); math.Abs(slot.POnTime-want) > 1e-9 {
+				t.Fatalf("chance %d = %v, want %v, for %+v", i, slot.POnTime, want, *req)
+			}
+		}
+	}
+}
+
+func TestExpectedIsCloseToExhaustive(t *testing.T) {
+	rng := seeded(11)
+	var planner Planner
+	for _, s := range []shape{unrelated, related, proportional, offset, fewScores, fewSizes, ties} {
+		const requests = 400
+		mean, worst := 0.0, 1.0
+		for range requests {
+			req := uncertainRequest(rng, s, 2+rng.IntN(13), 1+rng.IntN(8))
+			share := 1.0
+			if best := exhaustive(req); best > 0 {
+				share = Explain(req, planner.Plan(req)).Plan.Expected / best
+			}
+			if share > 1+1e-9 {
+				t.Fatalf("the plan beats the exhaustive search for %+v", *req)
+			}
+			mean, worst = mean+share/requests, min(worst, share)
+		}
+		t.Logf("%s: %.4f of the optimum on average, %.3f at worst", s.name, mean, worst)
+		if mean < 0.998 || worst < 0.85 {
+			t.Errorf("%s: too far from the optimum", s.name)
+		}
+	}
+}
+
+func TestExpectedNeverTrailsTheOtherStrategies(t *testing.T) {
+	rng := seeded(12)
+	var planner Planner
+	for range 2000 {
+		req := uncertainRequest(rng, shapes[rng.IntN(len(shapes))], 1+rng.IntN(80), 1+rng.IntN(12))
+		expected := Explain(req, planner.Plan(req))
+		req.Strategy = Knapsack
+		knapsack := Explain(req, planner.Plan(req))
+		if got := expected.Plan.Expected; got < expected.Top.Expected || got < 0.99*knapsack.Plan.Expected {
+			t.Fatalf("%+v against the knapsack's %+v, for %+v", expected.Plan, knapsack.Plan, *req)
+		}
+	}
+}
+
+func TestExpectedKeepsAnOrderThatIsNearlyBest(t *testing.T) {
+	rng := seeded(13)
+	var planner Planner
+	kept := 0
+	for range 1000 {
+		req := uncertainRequest(rng, unrelated, 10, 4)
+		req.Link.Kbps *= 4
+		slices.SortFunc(req.Candidates, func(a, b Candidate) int { return cmp.Compare(b.Score, a.Score) })
+		plan := planner.Plan(req)
+		if Explain(req, plan).Top.Expected < keepOrderAbove*exhaustive(req) {
+			continue
+		}
+		if kept++; !slices.Equal(indexes(plan), []int{0, 1, 2, 3}) {
+			t.Fatalf("order = %v for %+v", indexes(plan), *req)
+		}
+	}
+	if kept < 50 {
+		t.Errorf("only %d requests had such an order", kept)
+	}
+}
+
+func TestExpectedWeighsRiskThatTheKnapsackCannotSee(t *testing.T) {
+	check := func(spread float64, candidates []Candidate, want ...int) {
+		t.Helper()
+		req := &Request{Strategy: Expected, Candidates: candidates, Count: len(want), DeadlineMs: 3000, Link: Link{Kbps: 8000, Spread: spread}}
+		if got := indexes(new(Planner).Plan(req)); !slices.Equal(got, want) {
+			t.Errorf("spread %v: order = %v, want %v", spread, got, want)
+		}
+	}
+	tight := []Candidate{{10, 2_900_000}, {8, 1e6}}
+	check(0, tight, 0)
+	check(0.2, tight, 1)
+	check(0.2, []Candidate{{30, 20e6}, {5, 3.5e6}}, 1, 0) // nothing fits, and one still might
+	check(0.2, []Candidate{{9, 2e6}, {9, 2e6}, {1, 0}}, 2, 0, 1)
+}

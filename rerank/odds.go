@@ -1,0 +1,41 @@
+package rerank
+
+import "math"
+
+// odds gives the chance that a load arrives by the deadline. It has a line for
+// each number of fetches, since every round trip shortens the time for bytes.
+type odds []line
+
+// line turns the square root of a load's bytes into Student's t of the rate that it needs.
+type line struct{ scale, offset float64 }
+
+// reset prepares for loads of up to count fetches.
+func (o *odds) reset(link Link, deadlineMs float64, count int) {
+	const certain, leastSpread = 1e30, 1e-9
+	perSpread := 1 / max(link.Spread, leastSpread)
+	lines := append((*o)[:0], line{offset: -certain})
+	for fetches := 1; fetches <= count; fetches++ {
+		next := line{offset: certain}
+		if flowMs := deadlineMs - float64(fetches)*link.RTTMs; flowMs > 0 {
+			next = line{perSpread * math.Sqrt(8/(flowMs*link.Kbps)), -perSpread}
+		}
+		lines = append(lines, next)
+	}
+	*o = lines
+}
+
+// chance may be outside 0 to 1 by a rounding error.
+func (o odds) chance(of load) float64 {
+	t := math.Sqrt(of.bytes)*o[of.fetches].scale + o[of.fetches].offset
+	u := t / math.Sqrt(4+t*t)
+	return 0.5 - u*(0.75-0.25*u*u)
+}
+
+// chanceAndFall also gives how much of the chance one more byte would cost.
+func (o odds) chanceAndFall(of load) (chance, fall float64) {
+	root := math.Sqrt(of.bytes)
+	t := root*o[of.fetches].scale + o[of.fetches].offset
+	w := 1 / math.Sqrt(4+t*t)
+	u := t * w
+	return 0.5 - u*(0.75-0.25*u*u), 6 * (w * w) * (w * w) * w * o[of.fetches].scale / (root + 1)
+}
