@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"feedfit/playback"
 )
 
@@ -16,6 +18,7 @@ func Admin(o Options) http.Handler {
 	s := server{o}
 	r := s.newRouter()
 	r.Get("/api/cohorts", s.handle(s.cohorts))
+	r.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(o.Metrics.registry, promhttp.HandlerOpts{}))
 	r.Get("/debug/pprof/*", pprof.Index)
 	r.Get("/debug/pprof/profile", pprof.Profile)
 	r.Get("/debug/pprof/trace", pprof.Trace)

@@ -39,6 +39,7 @@ func newSite(t testing.TB, key string) *site {
 		Plays: playback.NewLedger(1000, 1000), Tickets: feed.NewSigner(feed.Secret{1}),
 		Now: func() time.Time { return s.now }, Random: rand.Uint64,
 	}}
+	s.options.Metrics = NewMetrics(s.options.Feed)
 	if s.main, err = Main(s.options); err != nil {
 		t.Fatal(err)
 	}

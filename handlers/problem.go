@@ -26,6 +26,16 @@ func badRequest(format string, args ...any) *problem {
 	return refuse(http.StatusBadRequest, format, args...)
 }
 
+var errOurFault = refuse(http.StatusInternalServerError, "the service failed; its log has the cause")
+
+// problemOf hides any error that is not a refusal.
+func problemOf(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	return errOurFault
+}
+
 // excerpt shortens a caller's text for a message.
 func excerpt(text string) string {
 	if short := fmt.Sprintf("%.60s", text); short != text {
@@ -44,10 +54,9 @@ func (s server) handle(h handler) http.HandlerFunc {
 		if err == nil {
 			return
 		}
-		p, ok := errors.AsType[*problem](err)
-		if !ok {
+		p := problemOf(err)
+		if p == errOurFault {
 			s.Log.Error("request failed", "path", r.URL.Path, "error", err)
-			p = refuse(http.StatusInternalServerError, "the service failed; its log has the cause")
 		}
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.Header().Set("X-Content-Type-Options", "nosniff")

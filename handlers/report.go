@@ -47,14 +47,14 @@ var reportCalls = sync.Pool{New: func() any { return new(reportCall) }}
 
 func (s server) report(w http.ResponseWriter, r *http.Request) error {
 	call := reportCalls.Get().(*reportCall)
-	err := call.serve(s.Feed, w, r)
+	err := call.serve(&s.Options, w, r)
 	if call.worthPooling() {
 		reportCalls.Put(call)
 	}
 	return err
 }
 
-func (c *reportCall) serve(service *feed.Service, w http.ResponseWriter, r *http.Request) error {
+func (c *reportCall) serve(o *Options, w http.ResponseWriter, r *http.Request) error {
 	body, err := c.read(w, r)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (c *reportCall) serve(service *feed.Service, w http.ResponseWriter, r *http
 	if err := c.sent.read(&c.report); err != nil {
 		return err
 	}
-	receipt, err := service.Report(&c.report)
+	receipt, err := o.Feed.Report(&c.report)
 	if err != nil {
 		return refuse(http.StatusUnauthorized, "ticket: %v", err)
 	}
@@ -77,6 +77,7 @@ func (c *reportCall) serve(service *feed.Service, w http.ResponseWriter, r *http
 		list = append(list, skip("plays", s.Index, s.Reason))
 	}
 	list = appendOverLimit(list, "plays", &c.sent.Plays)
+	o.Metrics.countSkips(list)
 	return c.send(w, &reportAnswer{list})
 }
 

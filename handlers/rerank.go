@@ -20,14 +20,14 @@ var rerankCalls = sync.Pool{New: func() any { return new(rerankCall) }}
 
 func (s server) rerank(w http.ResponseWriter, r *http.Request) error {
 	call := rerankCalls.Get().(*rerankCall)
-	err := call.serve(s.Feed, w, r)
+	err := call.serve(&s.Options, w, r)
 	if call.worthPooling() { // not deferred: after a panic its state is unknown
 		rerankCalls.Put(call)
 	}
 	return err
 }
 
-func (c *rerankCall) serve(service *feed.Service, w http.ResponseWriter, r *http.Request) error {
+func (c *rerankCall) serve(o *Options, w http.ResponseWriter, r *http.Request) error {
 	body, err := c.read(w, r)
 	if err != nil {
 		return err
@@ -39,7 +39,8 @@ func (c *rerankCall) serve(service *feed.Service, w http.ResponseWriter, r *http
 	if err := sent.read(&c.request); err != nil {
 		return err
 	}
-	service.Rerank(&c.request, &c.result)
+	o.Feed.Rerank(&c.request, &c.result)
 	c.answer.fill(sent.Candidates, &c.request, &c.result)
+	o.Metrics.countPlan(&c.answer)
 	return c.send(w, &c.answer)
 }

@@ -19,11 +19,12 @@ func TestExampleRequest(t *testing.T) {
 		t.Fatal(err)
 	}
 	a := newSite(t, "").ok(t, "/rerank", "\uFEFF%s", body)
-	equal(t, "ids", a.ids(), `"c" "b"`)
+	equal(t, "ids", a.ids(), `"b" "c"`)
+	equal(t, "strategy", a.Strategy, "expected")
 	equal(t, "link", fmt.Sprintln(a.Bandwidth.Kbps, a.Bandwidth.RTTMs, a.Bandwidth.Source, a.Cohort), "4527 45 measured {pixel 8 fair}\n")
-	c, b := a.Videos[0], a.Videos[1]
-	equal(t, "times", [...]int{c.Index, c.TransmitMs, c.ReadyMs, b.Index, b.TransmitMs, b.ReadyMs}, [...]int{2, 840, 840, 1, 1282, 2122})
-	if !b.Fits || !(0.5 < b.POnTime && b.POnTime < c.POnTime) || !(0 < a.Bandwidth.Low && a.Bandwidth.Low < 4527 && 4527 < a.Bandwidth.High) {
+	b, c := a.Videos[0], a.Videos[1]
+	equal(t, "times", [...]int{c.Index, c.TransmitMs, c.ReadyMs, b.Index, b.TransmitMs, b.ReadyMs}, [...]int{2, 840, 2122, 1, 1282, 1282})
+	if !c.Fits || !(0.5 < c.POnTime && c.POnTime < b.POnTime) || !(0 < a.Bandwidth.Low && a.Bandwidth.Low < 4527 && 4527 < a.Bandwidth.High) {
 		t.Errorf("%+v", a)
 	}
 	if len(a.Treatments[b.Treatment]) == 0 || len(a.Treatments[c.Treatment]) == 0 || b.Ticket == c.Ticket {
@@ -89,7 +90,7 @@ func TestRoundedTimesAgreeWithFits(t *testing.T) {
 func TestStrategiesChangeTheListAndNotTheTreatments(t *testing.T) {
 	s := newSite(t, "")
 	treatments := map[string]string{}
-	for strategy, want := range map[string]string{"top": `"a" "b" "c"`, "netrec": `"b" "c" "a"`, "knapsack": `"c" "b" "a"`} {
+	for strategy, want := range map[string]string{"top": `"a" "b" "c"`, "netrec": `"b" "c" "a"`, "knapsack": `"c" "b" "a"`, "expected": `"b" "c" "a"`} {
 		a := s.ok(t, "/rerank", `{"client_id":7,"device":"Pixel 8","bandwidth_kbps":4000,"strategy":%q,"candidates":%s}`, strategy, three)
 		equal(t, a.Strategy, a.ids(), want)
 		for _, v := range a.Videos {

@@ -16,10 +16,11 @@ import (
 
 // Options are what a listener's routes need.
 type Options struct {
-	Feed  *feed.Service
-	Key   string // the listener's bearer key; "" leaves it open
-	Log   *slog.Logger
-	Ready func() bool // the main listener's answer to /readyz
+	Feed    *feed.Service
+	Metrics *Metrics
+	Key     string // the listener's bearer key; "" leaves it open
+	Log     *slog.Logger
+	Ready   func() bool // the main listener's answer to /readyz
 }
 
 type server struct{ Options }
@@ -31,8 +32,8 @@ func Main(o Options) (http.Handler, error) {
 	}
 	s := server{o}
 	r := s.newRouter()
-	r.Post("/rerank", s.handle(requireKey(o.Key, "FEEDFIT_API_KEY", s.rerank)))
-	r.Post("/report", s.handle(s.report))
+	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Key, "FEEDFIT_API_KEY", s.rerank))))
+	r.Post("/report", s.handle(o.Metrics.measure("report", s.report)))
 	for path, probe := range map[string]handler{"/healthz": healthz, "/readyz": s.readyz} {
 		r.Get(path, s.handle(probe))
 		r.Head(path, s.handle(probe))

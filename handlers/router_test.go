@@ -74,6 +74,21 @@ func TestBodiesThatCannotBeRead(t *testing.T) {
 	}
 }
 
+func TestMetricsCountWhatHappened(t *testing.T) {
+	s := newSite(t, "")
+	s.ok(t, "/report", `{"ticket":%q,"downloads":[7,{"bytes":1e6,"duration_ms":900}]}`, s.listFor(t, "u").Videos[0].Ticket)
+	s.listFor(t, "u")
+	s.post("/rerank", "{}")
+	metrics := call(Admin(s.options), http.MethodGet, "/metrics", "").Body.String()
+	for _, line := range []string{
+		`feedfit_requests_total{route="rerank",status="200"} 2`, `feedfit_requests_total{route="rerank",status="400"} 1`,
+		`feedfit_request_seconds_count{route="report"} 1`, `feedfit_skipped_total{reason="invalid"} 1`,
+		`feedfit_plans_total{source="measured"} 1`, `feedfit_plans_total{source="prior"} 1`, `feedfit_clients 1`,
+	} {
+		equal(t, line, strings.Contains(metrics, line+"\n"), true)
+	}
+}
+
 func TestAPanicCostsOneRequestAndShowsNothing(t *testing.T) {
 	h := server{newSite(t, "").options}.handle(func(http.ResponseWriter, *http.Request) error { panic("secret") })
 	requireProblem(t, call(h, http.MethodGet, "/", ""), http.StatusInternalServerError, "the service failed")

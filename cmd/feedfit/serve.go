@@ -62,8 +62,9 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	metrics := handlers.NewMetrics(service)
 	routes, err := handlers.Main(handlers.Options{
-		Feed: service, Key: settings.Main.Key, Log: log, Ready: func() bool { return ctx.Err() == nil },
+		Feed: service, Metrics: metrics, Key: settings.Main.Key, Log: log, Ready: func() bool { return ctx.Err() == nil },
 	})
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
 	defer adminSocket.Close()
 
 	mainServer := newServer(routes, log)
-	adminServer := newServer(handlers.Admin(handlers.Options{Feed: service, Key: settings.Admin.Key, Log: log}), log)
+	adminServer := newServer(handlers.Admin(handlers.Options{Feed: service, Metrics: metrics, Key: settings.Admin.Key, Log: log}), log)
 	group.Go(func() error { return mainServer.Serve(mainSocket) })
 	group.Go(func() error { return adminServer.Serve(adminSocket) })
 	log.Info("serving", "listen", mainSocket.Addr().String(), "admin", adminSocket.Addr().String(), "version", version())

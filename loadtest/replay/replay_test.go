@@ -134,7 +134,7 @@ func TestReplayOnGeneratedData(t *testing.T) {
 		t.Errorf("%d rounds, %d of them in bands", file.Rounds, inBands)
 	}
 	previous := 0.0
-	for _, name := range []string{"top", "netrec", "knapsack", "knows-the-future"} {
+	for _, name := range []string{"top", "netrec", "knapsack", "expected", "knows-the-future"} {
 		ratio := result(file.Group, name).OverNetRec
 		if ratio.Value <= previous || ratio.Interval[0] > ratio.Value || ratio.Interval[1] < ratio.Value {
 			t.Errorf("%s: %v in %v, after %v", name, ratio.Value, ratio.Interval, previous)

@@ -1,0 +1,117 @@
+package loadtest
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"sync"
+	"unsafe"
+
+	"github.com/bytedance/sonic"
+	"github.com/bytedance/sonic/encoder"
+	"github.com/go-chi/chi/v5"
+
+	"feedfit/rerank"
+)
+
+// request is the part of /rerank's body that the benchmark sends.
+type request struct {
+	ClientID   string      `json:"client_id"`
+	Device     string      `json:"device"`
+	Network    string      `json:"network"`
+	Count      int         `json:"count"`
+	DeadlineMs float64     `json:"deadline_ms"`
+	Downloads  []download  `json:"downloads,omitempty"`
+	Candidates []candidate `json:"candidates"`
+}
+
+type download struct {
+	Bytes      int64   `json:"bytes"`
+	DurationMs float64 `json:"duration_ms"`
+	TTFBMs     float64 `json:"ttfb_ms"`
+}
+
+type candidate struct {
+	ID        string  `json:"id"`
+	Score     float64 `json:"score"`
+	SizeBytes int64   `json:"size_bytes"`
+}
+
+type answer struct {
+	Videos []candidate `json:"videos"`
+}
+
+func send(w http.ResponseWriter, body []byte, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body)
+}
+
+// Floor is the least that a re-ranker on chi and sonic must do: it decodes the
+// request and encodes its first candidates, in pooled memory and with no copy.
+func Floor() http.Handler {
+	type call struct {
+		in     bytes.Buffer
+		out    []byte
+		req    request
+		answer answer
+	}
+	calls := sync.Pool{New: func() any { return new(call) }}
+	router := chi.NewRouter()
+	router.Post("/rerank", func(w http.ResponseWriter, r *http.Request) {
+		c := calls.Get().(*call)
+		defer calls.Put(c)
+		c.in.Reset()
+		clear(c.req.Candidates)
+		c.req, c.out = request{Candidates: c.req.Candidates[:0]}, c.out[:0]
+		_, err := c.in.ReadFrom(r.Body)
+		if err == nil {
+			err = sonic.UnmarshalString(unsafe.String(unsafe.SliceData(c.in.Bytes()), c.in.Len()), &c.req)
+		}
+		if err == nil {
+			c.answer.Videos = c.req.Candidates[:min(c.req.Count, len(c.req.Candidates))]
+			err = encoder.EncodeInto(&c.out, &c.answer, 0)
+		}
+		send(w, c.out, err)
+	})
+	return router
+}
+
+// Textbook is a re-ranker as first written: encoding/json, each client's last
+// download for its bandwidth, and a Table with the count in it.
+func Textbook() http.Handler {
+	var (
+		mu    sync.Mutex
+		links = map[string]rerank.Link{}
+		table Table
+	)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var req request
+		if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
+			send(w, nil, err)
+			return
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, d := range req.Downloads {
+			links[req.ClientID] = rerank.Link{Kbps: 8 * float64(d.Bytes) / (d.DurationMs - d.TTFBMs), RTTMs: d.TTFBMs}
+		}
+		var list answer
+		if link, measured := links[req.ClientID]; measured {
+			task := rerank.Request{Count: req.Count, DeadlineMs: req.DeadlineMs, Link: link}
+			for _, c := range req.Candidates {
+				task.Candidates = append(task.Candidates, rerank.Candidate{Score: c.Score, Bytes: c.SizeBytes})
+			}
+			for _, pick := range table.Solve(&task, true) {
+				list.Videos = append(list.Videos, req.Candidates[pick])
+			}
+		}
+		body, err := json.Marshal(list)
+		send(w, body, err)
+	})
+}

@@ -1,0 +1,183 @@
+package loadtest
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// workload is one request for each of many clients, as bytes for the wire.
+type workload struct {
+	reports, requests [][]byte // reports carry the downloads, and no candidates
+}
+
+func newWorkload(b *testing.B, s size) workload {
+	onWire := func(req request) []byte {
+		body, err := json.Marshal(req)
+		if err != nil {
+			b.Fatal(err)
+		}
+		return fmt.Appendf(nil, "POST /rerank HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	}
+	rng := rand.New(rand.NewPCG(1, 0))
+	var w workload
+	for client := range min(20_000, 500_000/s.candidates) {
+		req := request{
+			ClientID: fmt.Sprint("u-", s.candidates, "-", client), Device: []string{"Pixel 8", "Galaxy A14", "iPhone15,2"}[client%3],
+			Network: "cellular", Count: s.count, DeadlineMs: 3000, Candidates: []candidate{},
+		}
+		report, kbps := req, linkKbps(rng)
+		for range 12 {
+			size := clip(rng).Bytes
+			ms := 8 * float64(size) / kbps * math.Exp(0.3*rng.NormFloat64())
+			report.Downloads = append(report.Downloads, download{size, 40 + ms, 40})
+		}
+		for range s.candidates {
+			c := clip(rng)
+			req.Candidates = append(req.Candidates, candidate{fmt.Sprint("v", rng.IntN(1e9)), c.Score, c.Bytes})
+		}
+		slices.SortFunc(req.Candidates, func(a, b candidate) int { return cmp.Compare(b.Score, a.Score) })
+		w.reports, w.requests = append(w.reports, onWire(report)), append(w.requests, onWire(req))
+	}
+	return w
+}
+
+// build compiles a command. All get feedfit's profile, since it speeds up net/http too.
+func build(b *testing.B, pkg string) string {
+	binary := filepath.Join(b.TempDir(), "server")
+	pgo := cmp.Or(os.Getenv("PGO"), "../cmd/feedfit/default.pgo")
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-pgo", pgo, "-o", binary, pkg).CombinedOutput(); err != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	return binary
+}
+
+// target is a server in a process of its own, on one core, with connections open.
+type target struct {
+	conns []*bufio.ReadWriter
+	sent  atomic.Int64
+}
+
+func launch(b *testing.B, binary string, args ...string) *target {
+	const connections = 16
+	cmd := exec.CommandContext(b.Context(), binary, args...)
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
+	logs, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it by then
+	var line struct{ Listen string }
+	for decoder := json.NewDecoder(logs); line.Listen == ""; {
+		if err := decoder.Decode(&line); err != nil {
+			b.Fatalf("%s did not start: %v", args, err)
+		}
+	}
+	t := new(target)
+	for range connections {
+		conn, err := new(net.Dialer).DialContext(b.Context(), "tcp", line.Listen)
+		if err == nil {
+			err = conn.SetDeadline(time.Now().Add(10 * time.Minute))
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Cleanup(func() { conn.Close() })
+		t.conns = append(t.conns, bufio.NewReadWriter(bufio.NewReaderSize(conn, 16<<10), bufio.NewWriterSize(conn, 1)))
+	}
+	return t
+}
+
+// exchange reads only as much HTTP as it must, so that the server is the bottleneck.
+func exchange(conn *bufio.ReadWriter, request []byte) error {
+	if _, err := conn.Write(request); err != nil {
+		return err
+	}
+	line, err := conn.ReadSlice('\n')
+	if !bytes.HasPrefix(line, []byte("HTTP/1.1 200")) {
+		return cmp.Or(err, fmt.Errorf("answered %q", line))
+	}
+	length := 0
+	for err == nil && len(line) > len("\r\n") {
+		if digits, found := bytes.CutPrefix(line, []byte("Content-Length: ")); found {
+			length, _ = strconv.Atoi(string(bytes.TrimSpace(digits)))
+		}
+		line, err = conn.ReadSlice('\n')
+	}
+	if err == nil {
+		_, err = conn.Discard(length)
+	}
+	return err
+}
+
+// drive sends requests in turn on every connection while more says so, and returns the rate per second.
+func (t *target) drive(b *testing.B, requests [][]byte, more func(sent int64) bool) float64 {
+	start, before := time.Now(), t.sent.Load()
+	var group errgroup.Group
+	for _, conn := range t.conns {
+		group.Go(func() (err error) {
+			for err == nil && more(t.sent.Load()-before) {
+				err = exchange(conn, requests[t.sent.Add(1)%int64(len(requests))])
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		b.Fatal(err)
+	}
+	return float64(t.sent.Load()-before) / time.Since(start).Seconds()
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// BenchmarkServer loads the real binary and the two yardsticks over loopback,
+// in short turns, and reports the median of the turns' ratios.
+func BenchmarkServer(b *testing.B) {
+	const turn = 100 * time.Millisecond
+	feedfit, yardstick := build(b, "feedfit/cmd/feedfit"), build(b, "feedfit/loadtest/yardstick")
+	for _, s := range sizes {
+		b.Run(s.String(), func(b *testing.B) {
+			w := newWorkload(b, s)
+			targets := []*target{
+				launch(b, yardstick, "floor"),
+				launch(b, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", cmp.Or(os.Getenv("ADMIN_LISTEN"), "127.0.0.1:0"),
+					"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv"),
+				launch(b, yardstick, "textbook"),
+			}
+			for _, t := range targets {
+				t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
+			}
+			var rates, ours, textbook []float64
+			for b.Loop() {
+				var rate [3]float64
+				for i, t := range targets {
+					end := time.Now().Add(turn)
+					rate[i] = t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+				}
+				rates, ours, textbook = append(rates, rate[1]), append(ours, rate[1]/rate[0]), append(textbook, rate[2]/rate[0])
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(rates), "requests/s")
+			b.ReportMetric(median(ours), "feedfit/floor")
+			b.ReportMetric(median(textbook), "textbook/floor")
+		})
+	}
+}
