@@ -65,7 +65,11 @@ func (b *buffers) read(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 		return nil, errBodyTooLarge
 	}
 	b.in.Reset()
-	_, err := b.in.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	body := r.Body // net/http ends it at its stated length
+	if r.ContentLength < 0 {
+		body = http.MaxBytesReader(w, body, maxBodyBytes)
+	}
+	_, err := b.in.ReadFrom(body)
 	if err == nil {
 		return bytes.TrimPrefix(b.in.Bytes(), []byte("\uFEFF")), nil
 	}
@@ -82,7 +86,7 @@ func (b *buffers) read(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 func (b *buffers) send(w http.ResponseWriter, answer any) error {
 	b.out = b.out[:0]
 	// Raw values in an answer were checked when they were decoded.
-	const options = encoder.NoValidateJSONMarshaler | encoder.NoNullSliceOrMap | encoder.SortMapKeys
+	const options = encoder.NoValidateJSONMarshaler | encoder.NoNullSliceOrMap
 	if err := encoder.EncodeInto(&b.out, answer, options); err != nil {
 		return err
 	}

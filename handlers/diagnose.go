@@ -13,29 +13,30 @@ import (
 
 // diagnose says why sonic refused a body, which its own errors do without
 // naming the field. It is slow, and runs only on refusals.
-func diagnose(body []byte, wire reflect.Type, strict bool) *problem {
+func diagnose(body []byte, wire reflect.Type) *problem {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return badRequest("body: is empty, and must be a JSON object")
 	}
-	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(present))); ok {
+	if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(body, new(ignored))); ok {
 		line := 1 + bytes.Count(body[:max(0, bad.Offset-1)], []byte("\n"))
 		return badRequest("body: not JSON: %v, at byte %d (line %d)", bad, bad.Offset, line)
 	}
-	w := shapeWalk{json.NewDecoder(bytes.NewReader(body)), strict}
+	w := shapeWalk{json.NewDecoder(bytes.NewReader(body))}
 	w.UseNumber()
 	return cmp.Or(w.check(wire, ""), badRequest("body: nested too deeply, or has a number that is too large"))
 }
 
 // shapeWalk compares valid JSON, on which its decoder cannot fail, with a wire type.
-type shapeWalk struct {
-	*json.Decoder
-	strict bool // unknown fields are faults
-}
+type shapeWalk struct{ *json.Decoder }
 
 // check reads one value, and returns its first fault or nil.
 func (w shapeWalk) check(wire reflect.Type, path string) *problem {
-	if wire == reflect.TypeFor[value]() {
-		_ = w.Decode(new(present))
+	if isNumber := wire.Kind() == reflect.Float64; isNumber || wire == reflect.TypeFor[value]() {
+		var v value
+		_ = w.Decode(&v)
+		if _, ok := v.number(); isNumber && !ok && !v.absent() {
+			return badRequest("%s: must be a number, not %s", path, excerpt(view(v)))
+		}
 		return nil
 	}
 	var fault *problem
@@ -69,13 +70,11 @@ func (w shapeWalk) checkFields(wire reflect.Type, path string) *problem {
 		if path != "" {
 			fieldPath = path + "." + fieldPath
 		}
-		fieldType := reflect.TypeFor[value]()
-		if i := slices.Index(names, name); i >= 0 {
-			fieldType = wire.Field(i).Type
-		} else if w.strict {
+		i := slices.Index(names, name)
+		if i < 0 {
 			return badRequest("%s: unknown field; the fields are %s", fieldPath, strings.Join(names, ", "))
 		}
-		if fault := w.check(fieldType, fieldPath); fault != nil {
+		if fault := w.check(wire.Field(i).Type, fieldPath); fault != nil {
 			return fault
 		}
 	}

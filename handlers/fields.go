@@ -46,7 +46,7 @@ func (f *fields) whole(name string, v value) int64 {
 func (f *fields) numberIn(name string, v value, low, high float64) float64 {
 	n, ok := v.number()
 	if !ok || n < low || n > high {
-		f.fail(name, v, fmt.Sprintf("a number from %g to %g", low, high))
+		f.fail(name, v, numberRange(low, high))
 	}
 	return n
 }
@@ -54,9 +54,15 @@ func (f *fields) numberIn(name string, v value, low, high float64) float64 {
 func (f *fields) wholeIn(name string, v value, low, high int64) int64 {
 	n, ok := v.whole()
 	if !ok || n < low || n > high {
-		f.fail(name, v, fmt.Sprintf("a whole number from %d to %d", low, high))
+		f.fail(name, v, wholeRange(low, high))
 	}
 	return n
+}
+
+func numberRange(low, high float64) string { return fmt.Sprintf("a number from %g to %g", low, high) }
+
+func wholeRange(low, high int64) string {
+	return fmt.Sprintf("a whole number from %d to %d", low, high)
 }
 
 // flag is false when absent.

@@ -36,7 +36,7 @@ func newSite(t testing.TB, key string) *site {
 	s := &site{now: time.Unix(1_800_000_000, 0)}
 	s.options = Options{Key: key, Log: slog.New(slog.DiscardHandler), Ready: func() bool { return true }, Feed: &feed.Service{
 		Model: bandwidth.DefaultModel(), Histories: bandwidth.NewStore(1000), Policy: playback.NewPolicy(catalogue, trial),
-		Plays: playback.NewLedger(1000, 1000), Tickets: feed.NewSigner(feed.Secret{1}),
+		Plays: playback.NewLedger(1000, 1000), Secret: feed.Secret{1},
 		Now: func() time.Time { return s.now }, Random: rand.Uint64,
 	}}
 	s.options.Metrics = NewMetrics(s.options.Feed)

@@ -3,8 +3,9 @@ package handlers
 import (
 	"net/http"
 	"reflect"
-	"slices"
 	"sync"
+
+	"github.com/bytedance/sonic/ast"
 
 	"feedfit/bandwidth"
 	"feedfit/handlers/feed"
@@ -16,12 +17,13 @@ const maxNamed = 1024
 
 const overLimit = "over_limit"
 
-// reportRequest holds each entry undecoded, so that a bad one costs only itself.
+// reportRequest leaves its lists undecoded. They are read an entry at a time,
+// so that a bad entry costs only itself, and a huge list is never stored.
 type reportRequest struct {
-	Ticket    value           `json:"ticket"`
-	Network   value           `json:"network"`
-	Downloads [maxNamed]value `json:"downloads"`
-	Plays     [maxNamed]value `json:"plays"`
+	Ticket    value `json:"ticket"`
+	Network   value `json:"network"`
+	Downloads value `json:"downloads"`
+	Plays     value `json:"plays"`
 }
 
 type play struct {
@@ -61,9 +63,10 @@ func (c *reportCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 	}
 	c.sent = reportRequest{}
 	if err := lenientJSON.UnmarshalFromString(view(body), &c.sent); err != nil {
-		return diagnose(body, reflect.TypeFor[reportRequest](), false)
+		return diagnose(body, reflect.TypeFor[reportRequest]())
 	}
-	if err := c.sent.read(&c.report); err != nil {
+	downloads, plays, err := c.sent.read(&c.report)
+	if err != nil {
 		return err
 	}
 	receipt, err := o.Feed.Report(&c.report)
@@ -71,63 +74,67 @@ func (c *reportCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 		return refuse(http.StatusUnauthorized, "ticket: %v", err)
 	}
 
-	list := appendDownloadSkips(nil, receipt.Downloads)
-	list = appendOverLimit(list, "downloads", &c.sent.Downloads)
+	list := appendOverLimit(appendDownloadSkips(nil, receipt.Downloads), "downloads", downloads)
 	for _, s := range receipt.Plays {
 		list = append(list, skip("plays", s.Index, s.Reason))
 	}
-	list = appendOverLimit(list, "plays", &c.sent.Plays)
+	list = appendOverLimit(list, "plays", plays)
 	o.Metrics.countSkips(list)
 	return c.send(w, &reportAnswer{list})
 }
 
-func length(entries *[maxNamed]value) int {
-	if n := slices.IndexFunc(entries[:], func(v value) bool { return len(v) == 0 }); n >= 0 {
-		return n
-	}
-	return maxNamed
-}
-
-func appendOverLimit(list []skipped, name string, entries *[maxNamed]value) []skipped {
-	for i, n := maxEntries, length(entries); i < n; i++ {
+func appendOverLimit(list []skipped, name string, entries int) []skipped {
+	for i := maxEntries; i < entries; i++ {
 		list = append(list, skip(name, i, overLimit))
 	}
 	return list
 }
 
-// read types the report, into out's memory.
-func (r *reportRequest) read(out *feed.Report) error {
-	ticket, ok := r.Ticket.text()
-	if !ok {
-		return refuse(http.StatusUnauthorized, "ticket: is required, and must be a string from an answer of /rerank")
-	}
+// read types the report, into out's memory, and says how many entries it saw.
+func (r *reportRequest) read(out *feed.Report) (downloads, plays int, err error) {
+	var ok bool
 	name, _ := r.Network.text() // anything else is unknown
 	network := bandwidth.ParseNetwork(name)
-	*out = feed.Report{
-		Ticket: ticket,
-		Downloads: readEntries(out.Downloads[:0], &r.Downloads, func(d *download, f *fields) bandwidth.Download {
-			return d.read(f, network)
-		}),
-		Plays: readEntries(out.Plays[:0], &r.Plays, (*play).read),
+	readDownload := func(d *download, f *fields) bandwidth.Download { return d.read(f, network) }
+	if downloads, ok = readEntries(&out.Downloads, r.Downloads, readDownload); !ok {
+		return 0, 0, badRequest("downloads: must be a list")
 	}
-	return nil
+	if plays, ok = readEntries(&out.Plays, r.Plays, (*play).read); !ok {
+		return 0, 0, badRequest("plays: must be a list")
+	}
+	if out.Ticket, ok = r.Ticket.text(); !ok {
+		return 0, 0, refuse(http.StatusUnauthorized, "ticket: is required, and must be a string from an answer of /rerank")
+	}
+	return downloads, plays, nil
 }
 
-// readEntries appends each entry within the limit. One that is malformed keeps
-// its place as a zero value, which package feed skips as invalid.
-func readEntries[Wire, Entry any](out []Entry, entries *[maxNamed]value, read func(*Wire, *fields) Entry) []Entry {
-	for _, raw := range entries[:min(length(entries), maxEntries)] {
+// readEntries overwrites out with the entries that are within the limit. One
+// that is malformed keeps its place as a zero value, which feed skips as invalid.
+func readEntries[Wire, Entry any](out *[]Entry, list value, read func(*Wire, *fields) Entry) (seen int, isList bool) {
+	*out = (*out)[:0]
+	if list.absent() {
+		return 0, true
+	}
+	node := ast.NewRaw(view(list))
+	entries, err := node.Values()
+	if err != nil {
+		return 0, false
+	}
+	for entry := (ast.Node{}); seen < maxNamed && entries.Next(&entry); seen++ {
+		if seen >= maxEntries {
+			continue
+		}
 		var wire Wire
-		var entry Entry
-		if lenientJSON.UnmarshalFromString(view(raw), &wire) == nil {
+		var typed Entry
+		if raw, err := entry.Raw(); err == nil && lenientJSON.UnmarshalFromString(raw, &wire) == nil {
 			var f fields
-			if typed := read(&wire, &f); f.fault == nil {
-				entry = typed
+			if got := read(&wire, &f); f.fault == nil {
+				typed = got
 			}
 		}
-		out = append(out, entry)
+		*out = append(*out, typed)
 	}
-	return out
+	return seen, true
 }
 
 func (p *play) read(f *fields) feed.Play {

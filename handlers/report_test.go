@@ -93,7 +93,7 @@ func TestOnlyALiveTicketOpensAReport(t *testing.T) {
 	s.ok(t, "/report", `{"ticket":%q}`, ticket)
 	s.now = s.now.Add(time.Second)
 	refused(ticket, "ticket: expired")
-	s.options.Feed.Tickets = feed.NewSigner(feed.Secret{2})
+	s.options.Feed.Secret = feed.Secret{2}
 	refused(ticket, "ticket: not a ticket")
 }
 

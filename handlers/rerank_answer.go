@@ -2,6 +2,7 @@ package handlers
 
 import (
 	"math"
+	"slices"
 
 	"feedfit/bandwidth"
 	"feedfit/handlers/feed"
@@ -9,14 +10,14 @@ import (
 )
 
 type rerankAnswer struct {
-	Videos      []video          `json:"videos"`
-	Treatments  map[string]value `json:"treatments"`
-	Bandwidth   link             `json:"bandwidth"`
-	Cohort      cohort           `json:"cohort"`
-	Strategy    rerank.Strategy  `json:"strategy"`
-	Approximate bool             `json:"approximate,omitempty"`
-	Skipped     []skipped        `json:"skipped,omitempty"`
-	Explain     *explanation     `json:"explain,omitempty"`
+	Videos      []video         `json:"videos"`
+	Treatments  value           `json:"treatments"`
+	Bandwidth   link            `json:"bandwidth"`
+	Cohort      cohort          `json:"cohort"`
+	Strategy    rerank.Strategy `json:"strategy"`
+	Approximate bool            `json:"approximate,omitempty"`
+	Skipped     []skipped       `json:"skipped,omitempty"`
+	Explain     *explanation    `json:"explain,omitempty"`
 }
 
 type video struct {
@@ -64,14 +65,10 @@ type leftOut struct {
 
 // fill overwrites the answer, keeping its memory.
 func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.Answer) {
-	if a.Treatments == nil {
-		a.Treatments = map[string]value{}
-	}
-	clear(a.Treatments)
 	f := &result.Forecast
 	*a = rerankAnswer{
 		Videos:      a.Videos[:0],
-		Treatments:  a.Treatments,
+		Treatments:  appendTreatments(a.Treatments[:0], result.Videos),
 		Bandwidth:   link{f.Kbps, math.Floor(f.LowKbps()), math.Ceil(f.HighKbps()), f.RTTMs, f.Source},
 		Cohort:      cohort{result.Device, result.Cluster.String()},
 		Strategy:    req.Strategy,
@@ -79,14 +76,14 @@ func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.An
 		Skipped:     appendDownloadSkips(a.Skipped[:0], result.Skips),
 	}
 	var beforeMs int64
-	for _, v := range result.Videos {
+	for i := range result.Videos {
+		v := &result.Videos[i]
 		readyMs := wholeMs(v.Slot, req.DeadlineMs)
 		a.Videos = append(a.Videos, video{
 			ID: sent[v.Index].ID, Index: v.Index, TransmitMs: readyMs - beforeMs, ReadyMs: readyMs,
 			Fits: v.Fits, POnTime: math.Round(1000*v.POnTime) / 1000,
 			Treatment: v.Treatment.ID, Ticket: v.Ticket, Meta: sent[v.Index].Meta,
 		})
-		a.Treatments[v.Treatment.ID] = value(v.Treatment.JSON)
 		beforeMs = readyMs
 	}
 	if e := result.Explanation; e != nil {
@@ -95,6 +92,21 @@ func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.An
 			a.Explain.LeftOut = append(a.Explain.LeftOut, leftOut{sent[out.Index].ID, out.Index, out.Reason, int64(math.Round(out.TransmitMs))})
 		}
 	}
+}
+
+// appendTreatments joins the videos' treatments, each once, into an object.
+func appendTreatments(object value, videos []feed.Video) value {
+	object = append(object, '{')
+	for i, v := range videos {
+		if slices.ContainsFunc(videos[:i], func(earlier feed.Video) bool { return earlier.Treatment == v.Treatment }) {
+			continue
+		}
+		if i > 0 {
+			object = append(object, ',')
+		}
+		object = append(object, v.Treatment.JSON...)
+	}
+	return append(object, '}')
 }
 
 // wholeMs rounds a ready time, but never across the deadline. Transmit times

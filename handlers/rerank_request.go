@@ -3,7 +3,9 @@ package handlers
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -39,41 +41,27 @@ type rerankRequest struct {
 	Explain    value       `json:"explain"`
 }
 
+// candidate is most of a request, so sonic parses its numbers, which takes a
+// third of the time that values do. NaN, which JSON cannot spell, is absent.
 type candidate struct {
-	ID          value `json:"id"`
-	Score       value `json:"score"`
-	SizeBytes   value `json:"size_bytes"`
-	CachedBytes value `json:"cached_bytes"`
-	Content     value `json:"content"`
-	Meta        value `json:"meta"`
+	ID          value   `json:"id"`
+	Score       float64 `json:"score"`
+	SizeBytes   float64 `json:"size_bytes"`
+	CachedBytes float64 `json:"cached_bytes"`
+	Content     value   `json:"content"`
+	Meta        value   `json:"meta"`
 }
 
-// rerankLengths finds a list that is too long, without storing it: a decoder
-// drops what does not fit an array.
+// rerankLengths measures the lists in no memory.
 type rerankLengths struct {
-	Candidates [maxCandidates + 1]present `json:"candidates"`
-	Downloads  [maxEntries + 1]present    `json:"downloads"`
+	Candidates []ignored `json:"candidates"`
+	Downloads  []ignored `json:"downloads"`
 }
-
-// present is true once any value has been decoded into it.
-type present bool
-
-// UnmarshalJSON notes the value and drops it.
-func (p *present) UnmarshalJSON([]byte) error {
-	*p = true
-	return nil
-}
-
-var (
-	errTooManyCandidates = badRequest("candidates: more than the limit of %d", maxCandidates)
-	errTooManyDownloads  = badRequest("downloads: more than the limit of %d", maxEntries)
-)
 
 // rerankDecoder decodes one request after another into the same memory.
 type rerankDecoder struct {
 	request    rerankRequest
 	candidates []candidate
-	downloads  []download
 }
 
 // decode returns a request that is good until the next call.
@@ -81,49 +69,44 @@ func (d *rerankDecoder) decode(body []byte) (*rerankRequest, error) {
 	if !utf8.Valid(body) {
 		return nil, badRequest("body: not UTF-8 text")
 	}
-	// No list has more entries than this, and counting it costs next to nothing.
-	longest := bytes.Count(body, []byte(",")) + 1
-	if longest > 5*maxCandidates {
+	// No list is longer than the commas allow, and they cost next to nothing to count.
+	if bytes.Count(body, []byte(",")) > 5*maxCandidates {
 		var lengths rerankLengths
 		_ = lenientJSON.UnmarshalFromString(view(body), &lengths) // the real decoding names any fault
-		if err := checkLengths(bool(lengths.Candidates[maxCandidates]), bool(lengths.Downloads[maxEntries])); err != nil {
+		if err := checkLengths(len(lengths.Candidates), len(lengths.Downloads)); err != nil {
 			return nil, err
 		}
 	}
 
-	// sonic does not zero the elements that it reuses.
-	clear(d.candidates[:min(longest, cap(d.candidates))])
-	clear(d.downloads[:min(longest, cap(d.downloads))])
-	d.request = rerankRequest{Candidates: d.candidates, Downloads: d.downloads}
-	if err := strictJSON.UnmarshalFromString(view(body), &d.request); err != nil {
-		return nil, diagnose(body, reflect.TypeFor[rerankRequest](), true)
+	// sonic decodes over whatever the elements of a slice hold. There are more
+	// braces than objects to fill them, so a list that reaches a stale element
+	// has a null on a blank one first, which read refuses.
+	blanks := min(bytes.Count(body, []byte("{")), maxCandidates)
+	d.candidates = slices.Grow(d.candidates[:0], blanks)[:blanks]
+	for i := range d.candidates {
+		d.candidates[i] = candidate{Score: math.NaN(), SizeBytes: math.NaN()}
 	}
-	if err := checkLengths(len(d.request.Candidates) > maxCandidates, len(d.request.Downloads) > maxEntries); err != nil {
+	d.request = rerankRequest{Candidates: d.candidates[:0]}
+	if err := strictJSON.UnmarshalFromString(view(body), &d.request); err != nil {
+		return nil, diagnose(body, reflect.TypeFor[rerankRequest]())
+	}
+	if err := checkLengths(len(d.request.Candidates), len(d.request.Downloads)); err != nil {
 		return nil, err
 	}
-	d.candidates, d.downloads = roomier(d.candidates, d.request.Candidates), roomier(d.downloads, d.request.Downloads)
 	if len(d.request.Candidates) == 0 && !hasCandidates(body) {
 		return nil, badRequest("candidates: is required, and must be a list")
 	}
 	return &d.request, nil
 }
 
-func checkLengths(candidatesOver, downloadsOver bool) error {
+func checkLengths(candidates, downloads int) error {
 	switch {
-	case candidatesOver:
-		return errTooManyCandidates
-	case downloadsOver:
-		return errTooManyDownloads
+	case candidates > maxCandidates:
+		return badRequest("candidates: %d is more than the limit of %d", candidates, maxCandidates)
+	case downloads > maxEntries:
+		return badRequest("downloads: %d is more than the limit of %d", downloads, maxEntries)
 	}
 	return nil
-}
-
-// roomier returns the larger memory, emptied.
-func roomier[T any](a, b []T) []T {
-	if cap(b) > cap(a) {
-		return b[:0]
-	}
-	return a
 }
 
 // hasCandidates tells an empty list from none, which a reused slice cannot.
@@ -144,7 +127,7 @@ func (r *rerankRequest) read(out *feed.Request) error {
 		Explain:    f.flag("explain", r.Explain),
 		Count:      defaultCount,
 		DeadlineMs: defaultDeadlineMs,
-		Candidates: out.Candidates[:0],
+		Candidates: slices.Grow(out.Candidates[:0], len(r.Candidates))[:len(r.Candidates)],
 		Downloads:  out.Downloads[:0],
 	}
 	// Callers send "" for no id, and those viewers must not share a history.
@@ -167,7 +150,7 @@ func (r *rerankRequest) read(out *feed.Request) error {
 		out.Downloads = append(out.Downloads, r.Downloads[f.index].read(&f, out.Network))
 	}
 	for f.list, f.index = "candidates", 0; f.index < len(r.Candidates) && f.fault == nil; f.index++ {
-		out.Candidates = append(out.Candidates, r.Candidates[f.index].read(&f))
+		r.Candidates[f.index].read(&f, &out.Candidates[f.index])
 	}
 	if f.fault != nil {
 		return f.fault
@@ -189,21 +172,24 @@ func readStrategy(f *fields, v value) rerank.Strategy {
 	return ""
 }
 
-func (c *candidate) read(f *fields) feed.Candidate {
-	out := feed.Candidate{
-		ID:      f.id("id", c.ID),
-		Score:   f.numberIn("score", c.Score, 0, maxScore),
-		Bytes:   f.wholeIn("size_bytes", c.SizeBytes, 0, maxSizeBytes),
-		Content: playback.HD,
+func (c *candidate) read(f *fields, out *feed.Candidate) {
+	out.ID, out.Score, out.Bytes, out.Content = f.id("id", c.ID), c.Score, max(0, int64(c.SizeBytes-c.CachedBytes)), playback.HD
+	if !(c.Score >= 0 && c.Score <= maxScore) {
+		f.fail("score", valueOf(c.Score), numberRange(0, maxScore))
 	}
-	if !c.CachedBytes.absent() {
-		out.Bytes = max(0, out.Bytes-f.wholeIn("cached_bytes", c.CachedBytes, 0, maxSizeBytes))
+	if !isSize(c.SizeBytes) {
+		f.fail("size_bytes", valueOf(c.SizeBytes), wholeRange(0, maxSizeBytes))
 	}
-	if name := f.name("content", c.Content); name != "" {
+	if !isSize(c.CachedBytes) {
+		f.fail("cached_bytes", valueOf(c.CachedBytes), wholeRange(0, maxSizeBytes))
+	}
+	if !c.Content.absent() {
+		name, _ := c.Content.text()
 		var known bool
 		if out.Content, known = playback.ParseContent(name); !known {
 			f.fail("content", c.Content, `"sd", "hd" or "uhd"`)
 		}
 	}
-	return out
 }
+
+func isSize(n float64) bool { return n >= 0 && n <= maxSizeBytes && n == float64(int64(n)) }

@@ -174,18 +174,20 @@ var badRequests = func() map[string]string {
 	with := func(fields string) string { return `{"candidates":[],` + fields + `}` }
 	long := `"` + strings.Repeat("é", 129) + `"`
 	return map[string]string{
-		``:                                "body: is empty",
-		`{"candidates":[`:                 "body: not JSON",
-		"{\"candidates\":[],\n}":          "body: not JSON: invalid character '}' looking for beginning of object key string, at byte 19 (line 2)",
-		`{"candidates":[]} {}`:            "body: not JSON",
-		with("\"device\":\"\xff\""):       "body: not UTF-8",
-		`[]`:                              "body: must be an object",
-		`null`:                            "candidates: is required",
-		`{}`:                              "candidates: is required",
-		`{"candidates":null}`:             "candidates: is required",
-		`{"candidates":{}}`:               "candidates: must be a list",
-		`{"candidates":[7]}`:              "candidates[0]: must be an object",
-		`{"candidates":[null]}`:           "candidates[0].id: is required",
+		``:                          "body: is empty",
+		`{"candidates":[`:           "body: not JSON",
+		"{\"candidates\":[],\n}":    "body: not JSON: invalid character '}' looking for beginning of object key string, at byte 19 (line 2)",
+		`{"candidates":[]} {}`:      "body: not JSON",
+		with("\"device\":\"\xff\""): "body: not UTF-8",
+		`[]`:                        "body: must be an object",
+		`null`:                      "candidates: is required",
+		`{}`:                        "candidates: is required",
+		`{"candidates":null}`:       "candidates: is required",
+		`{"candidates":{}}`:         "candidates: must be a list",
+		`{"candidates":[7]}`:        "candidates[0]: must be an object",
+		`{"candidates":[null]}`:     "candidates[0].id: is required",
+		`{"candidates":[{"id":1,"score":1,"size_bytes":1}],"candidates":[null,null,null,null]}`: "candidates[1].id: is required",
+
 		`{"Candidates":[]}`:               "Candidates: unknown field",
 		with(`"bandwidth_mbps":8`):        "bandwidth_mbps: unknown field",
 		with(`"count":0`):                 "count: must be a whole number from 1 to 100, not 0",
@@ -225,8 +227,8 @@ var badRequests = func() map[string]string {
 		one(`"id":1,"score":1,"size_bytes":1,"meta":"\x"`):       "body: not JSON",
 
 		one(`"meta":` + strings.Repeat("[", 20_000) + strings.Repeat("]", 20_000)): "body: not JSON",
-		`{"candidates":` + list(2001, `{"id":#,"score":1,"size_bytes":1}`) + `}`:   "candidates: more than the limit of 2000",
-		with(`"downloads":` + list(257, `{"bytes":1,"duration_ms":1}`)):            "downloads: more than the limit of 256",
+		`{"candidates":` + list(2001, `{"id":#,"score":1,"size_bytes":1}`) + `}`:   "candidates: 2001 is more than the limit of 2000",
+		with(`"downloads":` + list(257, `{"bytes":1,"duration_ms":1}`)):            "downloads: 257 is more than the limit of 256",
 	}
 }()
 
@@ -251,7 +253,7 @@ func TestAHugeListIsRefusedWithoutBeingStored(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	_, err := new(rerankDecoder).decode(body)
 	runtime.ReadMemStats(&after)
-	const stored = 600_000 * 144
+	const stored = 600_000 * 96
 	if used := after.TotalAlloc - before.TotalAlloc; err == nil || used > stored/2 {
 		t.Errorf("error %v, after allocating %d bytes", err, used)
 	}

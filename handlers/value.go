@@ -22,6 +22,12 @@ func (v *value) UnmarshalJSON(raw []byte) error {
 // MarshalJSON gives the value back untouched.
 func (v value) MarshalJSON() ([]byte, error) { return v, nil }
 
+// valueOf spells a number for a message. NaN is absent.
+func valueOf(n float64) value {
+	text, _ := json.Marshal(n)
+	return text
+}
+
 // absent is true of null too.
 func (v value) absent() bool { return len(v) == 0 || v[0] == 'n' }
 
@@ -67,3 +73,9 @@ func (v value) id() (string, bool) {
 	n, ok := v.whole()
 	return strconv.FormatInt(n, 10), ok
 }
+
+// ignored is any JSON value, dropped.
+type ignored struct{}
+
+// UnmarshalJSON does nothing.
+func (*ignored) UnmarshalJSON([]byte) error { return nil }

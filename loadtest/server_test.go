@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -155,6 +156,7 @@ func BenchmarkServer(b *testing.B) {
 	feedfit, yardstick := build(b, "feedfit/cmd/feedfit"), build(b, "feedfit/loadtest/yardstick")
 	for _, s := range sizes {
 		b.Run(s.String(), func(b *testing.B) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the clients leave the server's core alone
 			w := newWorkload(b, s)
 			targets := []*target{
 				launch(b, yardstick, "floor"),

@@ -17,8 +17,8 @@ import (
 type Treatment struct {
 	ID     string
 	Params []Param // by name; a setting left to the player has none
-	// JSON is Params as an object.
-	JSON json.RawMessage
+	// JSON is the member "ID":{Params}, ready to go in an object.
+	JSON string
 	// Version differs when the id or any parameter does.
 	Version uint64
 }
@@ -127,15 +127,19 @@ func (c *Catalogue) readParam(s *sheet.Sheet, column int) error {
 }
 
 // seal derives JSON and Version, which do not depend on the order of columns.
-func (t *Treatment) seal() (err error) {
+func (t *Treatment) seal() error {
 	slices.SortFunc(t.Params, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
 	object := make(map[string]Param, len(t.Params))
 	for _, param := range t.Params {
 		object[param.Name] = param
 	}
-	t.JSON, err = json.Marshal(object)
-	t.Version = xxhash.Sum64String(t.ID + string(t.JSON))
-	return err
+	wrapped, err := json.Marshal(map[string]map[string]Param{t.ID: object})
+	if err != nil {
+		return err
+	}
+	t.JSON = string(wrapped[1 : len(wrapped)-1])
+	t.Version = xxhash.Sum64String(t.JSON)
+	return nil
 }
 
 // MarshalJSON gives the parameter's value.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -24,11 +25,17 @@ type Cohort struct {
 // UnknownDevice is the name of every device that gives no model.
 const UnknownDevice = "unknown"
 
-// DeviceName gives one spelling to a model's name, whatever its case and
-// spacing. It may return name's own memory.
+// DeviceName gives one spelling to a model's name, whatever its case and spacing.
 func DeviceName(name string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	name = norm.NFC.String(strings.ToLower(strings.Join(words, " ")))
+	var room [64]byte
+	plain := room[:0]
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
+		for _, r := range word {
+			plain = utf8.AppendRune(plain, unicode.ToLower(r))
+		}
+		plain = append(plain, ' ')
+	}
+	name = norm.NFC.String(string(plain[:max(0, len(plain)-1)]))
 	if name == "" || name == "k" { // Chrome calls every Android model K
 		return UnknownDevice
 	}

@@ -2,6 +2,7 @@ package playback
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -66,7 +67,7 @@ func TestClusterOf(t *testing.T) {
 func TestBuiltInTreatmentsAreDistinctAndPlayable(t *testing.T) {
 	seen := map[string]bool{}
 	for _, treatment := range builtInCatalogue(t).Treatments {
-		seen[string(treatment.JSON)] = true
+		seen[fmt.Sprint(treatment.Params)] = true
 		p := map[string]float64{"max_bitrate_kbps": math.Inf(1)}
 		for _, param := range treatment.Params {
 			p[param.Name] = param.Number
@@ -86,8 +87,8 @@ func TestCatalogueTypesItsColumns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, want := range []string{`{"fraction":0.7,"rule":"bola"}`, `{"cap":1500,"fraction":1,"rule":"3"}`} {
-		if got := string(clean.Treatments[i].JSON); got != want {
+	for i, want := range []string{`"a":{"fraction":0.7,"rule":"bola"}`, `"b":{"cap":1500,"fraction":1,"rule":"3"}`} {
+		if got := clean.Treatments[i].JSON; got != want {
 			t.Errorf("parameters = %s, want %s", got, want)
 		}
 	}

@@ -43,7 +43,17 @@ func (p *pruner) keep(kept, group []item) []item {
 		}
 	}
 	sortByRank(hopeful)
-	for _, it := range hopeful {
+	return p.keepSorted(kept, hopeful)
+}
+
+// pruneSorted is prune for items that are quickest first already.
+func (p *pruner) pruneSorted(items []item, count int) []item {
+	p.best.reset(count)
+	return p.keepSorted(items[:0], items)
+}
+
+func (p *pruner) keepSorted(kept, sorted []item) []item {
+	for _, it := range sorted {
 		if p.best.admits(it.score) {
 			p.best.add(it.score, it.index)
 			kept = append(kept, it)

@@ -7,6 +7,9 @@ const (
 	fullBudget  = 2_500_000
 )
 
+// fewItems are quicker to search at a price of 0 than to find a price for.
+const fewItems = 12
+
 // sameScore is the ratio under which two sums differ by rounding error alone.
 const sameScore = 1 + 1e-12
 
@@ -55,13 +58,13 @@ func (s *solver) solvePruned(items []item, count int, deadlineMs float64, budget
 	if room == len(items) && room <= count {
 		return items, true
 	}
-	if room < count {
-		count = room
-		items = s.pruner.prune(items, count)
-	}
-	s.items = items
+	count = min(count, room)
+	s.items, s.price = items, 0
 	var fittingPrice float64
-	s.price, fittingPrice = s.choosePrice(count, deadlineMs)
+	if len(items) > fewItems {
+		s.items = s.pruner.pruneSorted(items, count)
+		s.price, fittingPrice = s.choosePrice(count, deadlineMs)
+	}
 	s.prepare()
 
 	s.work, s.bestScore = quickBudget, 0

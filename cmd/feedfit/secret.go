@@ -13,7 +13,7 @@ import (
 	"feedfit/handlers/feed"
 )
 
-// secretFile holds the ticket secret as 64 hex digits.
+// secretFile holds the ticket secret as 32 hex digits.
 const secretFile = "ticket.key"
 
 func newSecret() (secret feed.Secret) {
@@ -36,7 +36,7 @@ func keepSecret(dir string) (feed.Secret, error) {
 	}
 	secret, err := hex.DecodeString(strings.TrimSpace(string(text)))
 	if err != nil || len(secret) != len(feed.Secret{}) {
-		return feed.Secret{}, fmt.Errorf("%s does not hold 64 hex digits; restore it, or delete it and void all tickets", path)
+		return feed.Secret{}, fmt.Errorf("%s does not hold 32 hex digits; restore it, or delete it and void all tickets", path)
 	}
 	return feed.Secret(secret), nil
 }

@@ -137,7 +137,7 @@ func newService(settings config.Serve, log *slog.Logger) (*feed.Service, error) 
 		Histories: bandwidth.NewStore(settings.MaxClients),
 		Policy:    policy,
 		Plays:     playback.NewLedger(maxPlayMarks, maxPlayCells),
-		Tickets:   feed.NewSigner(secret),
+		Secret:    secret,
 		Now:       time.Now,
 		Random:    rand.Uint64,
 	}, nil

@@ -16,7 +16,7 @@ type Service struct {
 	Histories *bandwidth.Store
 	Policy    *playback.Policy
 	Plays     *playback.Ledger
-	Tickets   *Signer
+	Secret    Secret
 	Now       func() time.Time
 	Random    func() uint64 // numbers the tickets; safe for concurrent use
 }

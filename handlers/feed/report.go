@@ -57,7 +57,7 @@ type Receipt struct {
 // ticket, with ErrBadTicket or ErrExpiredTicket.
 func (s *Service) Report(report *Report) (Receipt, error) {
 	now := s.Now()
-	sender, err := s.Tickets.open(report.Ticket, now)
+	sender, err := s.Secret.open(report.Ticket, now)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -76,7 +76,7 @@ func (s *Service) count(play *Play, sender bandwidth.ClientKey, now time.Time) P
 	if !play.possible() {
 		return PlayInvalid
 	}
-	t, err := s.Tickets.open(play.Ticket, now)
+	t, err := s.Secret.open(play.Ticket, now)
 	switch {
 	case errors.Is(err, ErrExpiredTicket):
 		return PlayExpired

@@ -50,7 +50,8 @@ type Answer struct {
 	history  bandwidth.History
 	distinct distinct
 	planner  rerank.Planner
-	tickets  []byte
+	ticket   []byte // the one being signed
+	tickets  []byte // as text
 }
 
 // Video is a listed candidate. Its Index is its place in Request.Candidates.
@@ -151,7 +152,8 @@ func (s *Service) stamp(req *Request, a *Answer, client bandwidth.ClientKey, now
 		}
 		a.Videos[i].Treatment, t.Treatment = treatments[content], treatments[content].Version
 		t.Serial++
-		a.tickets = s.Tickets.appendSigned(a.tickets, &t)
+		a.ticket = s.Secret.appendTicket(a.ticket[:0], &t)
+		a.tickets = ticketEncoding.AppendEncode(a.tickets, a.ticket)
 	}
 	// One answer's tickets are all the same length, and share one string.
 	all, each := string(a.tickets), len(a.tickets)/len(a.Videos)

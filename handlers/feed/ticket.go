@@ -1,14 +1,12 @@
 package feed
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
-	"hash"
-	"sync"
 	"time"
+
+	"github.com/dchest/siphash"
 
 	"feedfit/bandwidth"
 	"feedfit/playback"
@@ -30,7 +28,7 @@ type ticket struct {
 }
 
 // A ticket's text is these bytes, little-endian, in URL-safe base64. The
-// device's name runs up to the signature, a truncated HMAC-SHA256 of the rest.
+// device's name runs up to the signature, which covers all before it.
 const (
 	ticketFormat = 1 // the first byte
 
@@ -42,39 +40,24 @@ const (
 	contentAt   = clusterAt + 1
 	deviceAt    = contentAt + 1
 
-	signatureBytes = 16
+	signatureBytes = 8
 	maxTicketText  = 2048
 )
 
 var ticketEncoding = base64.RawURLEncoding.Strict()
 
 // Secret signs tickets. Whoever has it can forge them.
-type Secret [32]byte
+type Secret [16]byte
 
-// Signer issues and checks tickets. It is safe for concurrent use.
-type Signer struct{ pool sync.Pool }
-
-type signing struct {
-	mac hash.Hash
-	buf []byte
+// signature is SipHash-2-4, a MAC made for short inputs. A list of twenty
+// tickets would spend more on HMAC than on planning.
+func (s *Secret) signature(signed []byte) uint64 {
+	return siphash.Hash(binary.LittleEndian.Uint64(s[:]), binary.LittleEndian.Uint64(s[8:]), signed)
 }
 
-// NewSigner returns a signer that accepts every ticket signed with secret.
-func NewSigner(secret Secret) *Signer {
-	return &Signer{pool: sync.Pool{New: func() any { return &signing{mac: hmac.New(sha256.New, secret[:])} }}}
-}
-
-// sign appends the signature of w.buf to it.
-func (w *signing) sign() {
-	w.mac.Reset()
-	w.mac.Write(w.buf)
-	w.buf = w.mac.Sum(w.buf)[:len(w.buf)+signatureBytes]
-}
-
-func (s *Signer) appendSigned(text []byte, t *ticket) []byte {
-	w := s.pool.Get().(*signing)
-	defer s.pool.Put(w)
-	b := w.buf[:0]
+// appendTicket appends a ticket's bytes, which ticketEncoding makes text of.
+func (s *Secret) appendTicket(b []byte, t *ticket) []byte {
+	start := len(b)
 	b = append(b, ticketFormat)
 	b = append(b, t.client[:]...)
 	b = binary.LittleEndian.AppendUint64(b, t.Serial)
@@ -82,12 +65,10 @@ func (s *Signer) appendSigned(text []byte, t *ticket) []byte {
 	b = binary.LittleEndian.AppendUint32(b, uint32(t.Expires.Unix()))
 	b = append(b, byte(t.Cohort.Cluster), byte(t.Cohort.Content))
 	b = append(b, t.Cohort.Device...)
-	w.buf = b
-	w.sign()
-	return ticketEncoding.AppendEncode(text, w.buf)
+	return binary.LittleEndian.AppendUint64(b, s.signature(b[start:]))
 }
 
-func (s *Signer) open(text string, now time.Time) (ticket, error) {
+func (s *Secret) open(text string, now time.Time) (ticket, error) {
 	if len(text) > maxTicketText {
 		return ticket{}, ErrBadTicket
 	}
@@ -96,10 +77,7 @@ func (s *Signer) open(text string, now time.Time) (ticket, error) {
 		return ticket{}, ErrBadTicket
 	}
 	signed := b[:len(b)-signatureBytes]
-	w := s.pool.Get().(*signing)
-	defer s.pool.Put(w)
-	w.buf = append(w.buf[:0], signed...)
-	if w.sign(); !hmac.Equal(w.buf, b) {
+	if s.signature(signed) != binary.LittleEndian.Uint64(b[len(signed):]) { // one word, so in constant time
 		return ticket{}, ErrBadTicket
 	}
 	t := ticket{client: bandwidth.ClientKey(b[clientAt:]), Play: playback.Play{

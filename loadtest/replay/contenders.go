@@ -34,7 +34,7 @@ func entrants(model bandwidth.Model) ([]entrant, error) {
 	}
 	shared := feed.Service{
 		Model: model, Policy: playback.NewPolicy(catalogue, nil), Plays: playback.NewLedger(0, 0),
-		Tickets: feed.NewSigner(feed.Secret{}), Random: func() uint64 { return 0 },
+		Random: func() uint64 { return 0 },
 	}
 	var all []entrant
 	for _, strategy := range rerank.Strategies() {
