@@ -92,7 +92,9 @@ func (b *buffers) send(w http.ResponseWriter, answer any) error {
 	}
 	b.out = append(b.out, '\n')
 	w.Header()["Content-Type"] = jsonType
-	w.Header()["Content-Length"] = []string{strconv.Itoa(len(b.out))}
+	if len(b.out) > 2048 { // net/http measures a shorter answer itself, and chunks a longer one
+		w.Header()["Content-Length"] = []string{strconv.Itoa(len(b.out))}
+	}
 	_, _ = w.Write(b.out) // a failed write means that the caller has gone
 	return nil
 }

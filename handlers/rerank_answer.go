@@ -82,7 +82,7 @@ func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.An
 		a.Videos = append(a.Videos, video{
 			ID: sent[v.Index].ID, Index: v.Index, TransmitMs: readyMs - beforeMs, ReadyMs: readyMs,
 			Fits: v.Fits, POnTime: math.Round(1000*v.POnTime) / 1000,
-			Treatment: v.Treatment.ID, Ticket: v.Ticket, Meta: sent[v.Index].Meta,
+			Treatment: v.Treatment.ID, Ticket: view(v.Ticket), Meta: sent[v.Index].Meta,
 		})
 		beforeMs = readyMs
 	}

@@ -1,5 +1,7 @@
 package rerank
 
+import "math"
+
 // climber improves a list by small changes, for as long as one raises its
 // expected on-time score.
 //
@@ -37,14 +39,13 @@ type sum struct {
 
 // These bound the work, whatever the request.
 const (
-	maxPasses = 8
-	maxRivals = 24
+	maxPasses         = 8
+	maxRivalsByPlaces = 2000
 )
 
 // Shares of the list's worth that are too small to work for.
 const (
-	leastChange = 1e-4
-	leastPass   = 2e-3
+	leastChange = 2e-4
 	leastTail   = 2e-2 // what the remaining places could add at the very most
 )
 
@@ -53,34 +54,85 @@ const hope = 0.7
 
 func (c *climber) reset(req *Request, odds odds, pool []item, count int) {
 	c.odds, c.rttBytes = odds, req.Link.RTTMs*req.Link.Kbps/8
-	c.pool, c.list = c.pool[:0], c.list[:0]
+	c.pool = c.pool[:0]
 	for at := range pool {
 		c.pool = append(c.pool, video{loadOf(req.Candidates[pool[at].index].Bytes), pool[at].score, at})
 	}
-	c.listed = zeroed(c.listed, len(pool))
 	c.trial = sized(c.trial, count)[:0]
 	c.sums = sized(c.sums, count+1)
 	c.sums[0] = sum{chance: 1}
 }
 
+// restart empties the list.
+func (c *climber) restart() { c.list, c.listed = c.list[:0], zeroed(c.listed, len(c.pool)) }
+
 // push adds a video of the pool to the list that the climb starts from.
 func (c *climber) push(at int) { c.list, c.listed[at] = append(c.list, c.pool[at]), true }
 
-// climb returns the worth of the list that it ends on.
-func (c *climber) climb() float64 {
+// climb returns the worth of the list that it ends on. It tidies the places from
+// chosen on first, so that a start is not given up for what follows it badly.
+func (c *climber) climb(chosen int) float64 {
 	c.resum(0)
 	c.findRivals()
-	all := &c.sums[len(c.list)]
-	for pass, settled := 0, false; pass < maxPasses && !settled; pass++ {
-		before := all.worth
-		for at := 0; at < len(c.list) && c.sums[at].chance*(all.score-c.sums[at].score) > leastTail*all.worth; at++ {
-			c.swap(at)
-			c.bringIn(at)
-			c.sendBack(at)
-		}
-		settled = all.worth <= before*(1+leastPass)
+	if chosen > 0 {
+		c.pass(chosen, len(c.list))
 	}
-	return all.worth
+	for pass, unsettled := 0, len(c.list); pass < maxPasses && unsettled > 0; pass++ {
+		if unsettled = c.pass(0, unsettled); unsettled == 0 && c.trade() {
+			unsettled = len(c.list)
+		}
+	}
+	return c.sums[len(c.list)].worth
+}
+
+// pass tries every change at the places from first up to end, and on to the
+// list's end once one is made. The places before unsettled deserve another.
+func (c *climber) pass(first, end int) (unsettled int) {
+	all := &c.sums[len(c.list)]
+	for at := first; at < end && c.matters(at); at++ {
+		before := all.worth
+		c.swap(at)
+		c.bringIn(at)
+		c.sendBack(at)
+		if all.worth > before {
+			end, unsettled = len(c.list), at+1
+		}
+	}
+	return unsettled
+}
+
+// matters is false from the place on where videos are too unlikely to arrive.
+func (c *climber) matters(at int) bool {
+	all := &c.sums[len(c.list)]
+	score := all.score - c.sums[at].score
+	if len(c.rivals) > 0 {
+		score += c.rivals[len(c.rivals)-1].score
+	}
+	return c.sums[at].chance*score > leastTail*all.worth
+}
+
+// trade tries each rival last, in return for the video that adds least. It is
+// for lists that run out of places before they run out of time.
+func (c *climber) trade() bool {
+	end := len(c.list)
+	if !c.matters(end) {
+		return false
+	}
+	out, least := 0, math.Inf(1)
+	for at := range c.list {
+		v := &c.list[at]
+		if adds := v.score*c.sums[at+1].chance + c.delay(at+1, end, -v.bytes); adds < least {
+			out, least = at, adds
+		}
+	}
+	rest := load{c.sums[end].bytes - c.list[out].bytes, c.sums[end].fetches - c.list[out].fetches}
+	for _, v := range c.rivals {
+		if v.score*c.odds.chance(rest.plus(v.load)) > least && c.try(out, append(append(c.trial, c.list[out+1:]...), v)) {
+			c.findRivals()
+			return true
+		}
+	}
+	return false
 }
 
 // delay estimates what bytes more, ahead of them, cost the places from first up to end.
@@ -107,7 +159,8 @@ func (c *climber) swap(at int) {
 // bringIn tries each rival at this place, instead of the video there or of the last.
 func (c *climber) bringIn(at int) {
 	end := len(c.list)
-	for i := 0; i < len(c.rivals); i++ {
+	changed := false
+	for i := range c.rivals {
 		here, v := &c.list[at], &c.rivals[i]
 		if here.dominates(v) {
 			continue
@@ -117,8 +170,11 @@ func (c *climber) bringIn(at int) {
 			c.try(at, append(append(c.trial, *v), c.list[at+1:]...)) ||
 			worth-c.list[end-1].score*c.sums[end].chance > c.delay(at, end-1, (v.bytes+c.rttBytes)/hope) &&
 				c.try(at, append(append(c.trial, *v), c.list[at:end-1]...)) {
-			c.findRivals()
+			changed = true
 		}
+	}
+	if changed {
+		c.findRivals()
 	}
 }
 
@@ -172,10 +228,11 @@ func (c *climber) findRivals() {
 			c.rivals, top = append(c.rivals, *v), v.score
 		}
 	}
-	if n := len(c.rivals); n > maxRivals { // keep an even spread of sizes
-		for i := range maxRivals {
-			c.rivals[i] = c.rivals[i*(n-1)/(maxRivals-1)]
+	if n := len(c.rivals); n > 2 && n*len(c.list) > maxRivalsByPlaces { // keep an even spread of them
+		keep := max(2, maxRivalsByPlaces/len(c.list))
+		for i := range keep {
+			c.rivals[i] = c.rivals[i*(n-1)/(keep-1)]
 		}
-		c.rivals = c.rivals[:maxRivals]
+		c.rivals = c.rivals[:keep]
 	}
 }

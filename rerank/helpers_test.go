@@ -44,7 +44,8 @@ var (
 	extreme = shape{"extreme", func(rng *rand.Rand) Candidate {
 		return Candidate{Score: math.Pow(10, 200*rng.Float64()-100), Bytes: int64(math.Pow(10, 12*rng.Float64()))}
 	}}
-	shapes = []shape{unrelated, related, proportional, offset, fewScores, fewSizes, ties, extreme}
+	plausible = []shape{unrelated, related, proportional, offset, fewScores, fewSizes, ties}
+	shapes    = append([]shape{extreme}, plausible...)
 )
 
 func (s shape) candidates(rng *rand.Rand, n int) []Candidate {

@@ -63,7 +63,7 @@ func TestKnapsackEqualsTableOnLongLists(t *testing.T) {
 	rng := seeded(2)
 	var planner Planner
 	for range 25 {
-		for _, s := range []shape{unrelated, related, proportional, offset, fewScores, fewSizes, ties} {
+		for _, s := range plausible {
 			req := &Request{
 				Strategy: Knapsack, Candidates: s.candidates(rng, 25+rng.IntN(300)),
 				Count: 1 + rng.IntN(20), DeadlineMs: float64(100 + rng.IntN(500)),
@@ -105,7 +105,7 @@ func TestKnapsackIsProvenOnRealisticRequestsOfAnySize(t *testing.T) {
 func nastiest(strategy Strategy, s shape, rttMs float64) *Request {
 	return &Request{
 		Strategy: strategy, Candidates: s.candidates(seeded(4), 2000), Count: 100, DeadlineMs: 60_000,
-		Link:      Link{Kbps: 20_000.3701, RTTMs: rttMs},
+		Link:      Link{Kbps: 20_000.3701, RTTMs: rttMs, Spread: 0.05},
 		LastRound: LastRound{Kbps: 20_000.3701, Measured: true},
 	}
 }

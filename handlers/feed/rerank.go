@@ -58,7 +58,7 @@ type Answer struct {
 type Video struct {
 	rerank.Slot
 	Treatment *playback.Treatment
-	Ticket    string // "" without a client id
+	Ticket    []byte // its text, in the Answer's memory; empty without a client id
 }
 
 // Duplicate is the reason for leaving out a candidate whose id came earlier.
@@ -155,9 +155,9 @@ func (s *Service) stamp(req *Request, a *Answer, client bandwidth.ClientKey, now
 		a.ticket = s.Secret.appendTicket(a.ticket[:0], &t)
 		a.tickets = ticketEncoding.AppendEncode(a.tickets, a.ticket)
 	}
-	// One answer's tickets are all the same length, and share one string.
-	all, each := string(a.tickets), len(a.tickets)/len(a.Videos)
+	// One answer's tickets are all the same length.
+	each := len(a.tickets) / len(a.Videos)
 	for i := range a.Videos {
-		a.Videos[i].Ticket = all[i*each : (i+1)*each]
+		a.Videos[i].Ticket = a.tickets[i*each : (i+1)*each]
 	}
 }

@@ -76,7 +76,7 @@ func (s *served) choose(r *round) []int {
 
 func (s *served) learn(downloads []bandwidth.Download) error {
 	s.now = s.now.Add(deadlineMs * time.Millisecond)
-	_, err := s.service.Report(&feed.Report{Ticket: s.answer.Videos[0].Ticket, Downloads: downloads})
+	_, err := s.service.Report(&feed.Report{Ticket: string(s.answer.Videos[0].Ticket), Downloads: downloads})
 	return err
 }
 
