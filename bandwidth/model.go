@@ -31,14 +31,14 @@ type Model struct {
 // the command loadtest/fit.
 func DefaultModel() Model {
 	return Model{
-		RecentMs: 713, MemoryMs: 29_000, Lift: 0.236, LeastSwing: 0.0394, UsualSwing: 0.258, HabitMs: 10_700,
-		SlowShare: 0.108, StaleShare: 0.915, StaleMs: 16_400, RecentShare: 0.3, JumpShare: 0.114,
+		RecentMs: 699, MemoryMs: 29_200, Lift: 0.233, LeastSwing: 0.0454, UsualSwing: 0.248, HabitMs: 11_800,
+		SlowShare: 0.111, StaleShare: 0.923, StaleMs: 15_500, RecentShare: 0.304, JumpShare: 0.122,
 	}
 }
 
 // Traces of single trips cannot settle these, so they are judgements.
 const (
-	priorSwing  = 0.4  // spread over level, with nothing measured
+	priorSwing  = 0.5  // spread over level, with nothing measured
 	callerSwing = 0.1  // spread over level, around a caller's own figure
 	wakingKbps  = 250  // a link that has delivered less may still vary as if it gave this
 	enoughMs    = 50   // less transfer than this is too brief to be believed in full
@@ -92,7 +92,7 @@ func (m *Model) fromSamples(recent, slow moments, newestMs float64) (level, vari
 	level = slow.mean() + jump*m.MemoryMs/(m.MemoryMs+newestMs) + m.Lift*math.Sqrt(slowShare*slow.variance()+recentVariance)
 
 	size := max(slow.mean(), levelOf(wakingKbps))
-	habit := mix(square(m.UsualSwing*size), slow.variance(), slow.weight/(slow.weight+m.HabitMs))
+	habit := square(mix(m.UsualSwing*size, math.Sqrt(slow.variance()), slow.weight/(slow.weight+m.HabitMs)))
 	return level, square(m.LeastSwing*size) + slowShare*habit + recentVariance + m.JumpShare*square(jump)
 }
 
