@@ -12,7 +12,7 @@ import (
 
 func (s *site) listFor(t testing.TB, client string) answer {
 	t.Helper()
-	return s.ok(t, "/rerank", `{"client_id":%q,"device":"Pixel 8","network":"wifi","count":2,"candidates":%s}`, client, three)
+	return s.ok(t, "/rerank", `{"client_id":%q,"device":"Pixel 8","network":"wifi","strategy":"knapsack","count":2,"candidates":%s}`, client, three)
 }
 
 func playOf(ticket string) string {

@@ -58,10 +58,10 @@ func newWorkload(b *testing.B, s size) workload {
 	return w
 }
 
-// build compiles a command. All get feedfit's profile, since it speeds up net/http too.
+// build compiles a command. All get feedfit's profile, in case it helps them.
 func build(b *testing.B, pkg string) string {
 	binary := filepath.Join(b.TempDir(), "server")
-	pgo := cmp.Or(os.Getenv("PGO"), "../cmd/feedfit/default.pgo")
+	const pgo = "../cmd/feedfit/default.pgo"
 	if out, err := exec.CommandContext(b.Context(), "go", "build", "-pgo", pgo, "-o", binary, pkg).CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, out)
 	}
@@ -160,7 +160,7 @@ func BenchmarkServer(b *testing.B) {
 			w := newWorkload(b, s)
 			targets := []*target{
 				launch(b, yardstick, "floor"),
-				launch(b, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", cmp.Or(os.Getenv("ADMIN_LISTEN"), "127.0.0.1:0"),
+				launch(b, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
 					"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv"),
 				launch(b, yardstick, "textbook"),
 			}

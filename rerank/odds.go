@@ -13,15 +13,14 @@ type line struct{ scale, offset float64 }
 func (o *odds) reset(link Link, deadlineMs float64, count int) {
 	const certain, leastSpread = 1e30, 1e-9
 	perSpread := 1 / max(link.Spread, leastSpread)
-	lines := append((*o)[:0], line{offset: -certain})
+	*o = append((*o)[:0], line{offset: -certain})
 	for fetches := 1; fetches <= count; fetches++ {
 		next := line{offset: certain}
 		if flowMs := deadlineMs - float64(fetches)*link.RTTMs; flowMs > 0 {
 			next = line{perSpread * math.Sqrt(8/(flowMs*link.Kbps)), -perSpread}
 		}
-		lines = append(lines, next)
+		*o = append(*o, next)
 	}
-	*o = lines
 }
 
 // chance may be outside 0 to 1 by a rounding error.

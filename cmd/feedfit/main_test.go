@@ -120,6 +120,7 @@ func TestCommandsRefuseBadArguments(t *testing.T) {
 		"serve --treatments main.go":  "main.go:1: no column named treatment",
 		"replay --bandwidth-error 10": "--bandwidth-error must be from -0.1 to 0.1",
 		"replay --rounds 0":           "--rounds must be",
+		"replay --report a.pdf":       "--report must end in",
 		"replay --gap 1":              "--gap must be",
 		"replay --traces none":        "none",
 	} {

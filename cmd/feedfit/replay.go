@@ -1,34 +1,45 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"feedfit/loadtest/chart"
 	"feedfit/loadtest/replay"
 )
 
+var drawers = map[string]func(io.Writer, *replay.Report) error{".html": chart.WriteHTML, ".png": chart.WriteGainPNG}
+
 func newReplay() *cobra.Command {
 	var (
-		tracesPath, videosDir string
-		asJSON                bool
-		options               = replay.DefaultOptions()
+		tracesPath, videosDir, reportPath string
+		asJSON                            bool
+		options                           = replay.DefaultOptions()
 	)
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Compare the strategies on bandwidth traces",
 		Long: "Compare the strategies on bandwidth traces, through the code that serves requests.\n" +
 			"Whatever is not given is generated. docs/replay.md has the protocol and the files' columns.",
-		Example: "  feedfit replay\n  feedfit replay --traces data/traces --videos data/videos --bandwidth-error 0.1",
+		Example: "  feedfit replay\n  feedfit replay --traces data/traces --videos data/videos --report replay.html",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := options.Check(); err != nil {
 				return err
+			}
+			draw := drawers[strings.ToLower(filepath.Ext(reportPath))]
+			if reportPath != "" && draw == nil {
+				return fmt.Errorf("--report must end in .html or .png, not %q", reportPath)
 			}
 			data, err := replay.Load(tracesPath, videosDir)
 			if err != nil {
@@ -39,12 +50,14 @@ func newReplay() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !asJSON {
-				return report.WriteText(cmd.OutOrStdout())
+			if err := printReport(cmd.OutOrStdout(), report, asJSON); err != nil || draw == nil {
+				return err
 			}
-			out := json.NewEncoder(cmd.OutOrStdout())
-			out.SetIndent("", "  ")
-			return out.Encode(report)
+			var file bytes.Buffer
+			if err := draw(&file, report); err != nil {
+				return err
+			}
+			return os.WriteFile(reportPath, file.Bytes(), 0o666)
 		},
 	}
 	flags := cmd.Flags()
@@ -56,8 +69,18 @@ func newReplay() *cobra.Command {
 	flags.Float64Var(&options.PreloadSeconds, "preload", 0, "`seconds` of each clip that must arrive (default: all of it)")
 	flags.Float64Var(&options.BandwidthError, "bandwidth-error", 0, "`share` by which every measurement is off, from -0.1 to 0.1")
 	flags.BoolVar(&options.PerfectScores, "perfect-scores", false, "score each video by the play time that it really got")
+	flags.StringVar(&reportPath, "report", "", "also write charts and tables to a .html `file`, or the gain chart to a .png")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+func printReport(w io.Writer, report *replay.Report, asJSON bool) error {
+	if !asJSON {
+		return report.WriteText(w)
+	}
+	out := json.NewEncoder(w)
+	out.SetIndent("", "  ")
+	return out.Encode(report)
 }
 
 // newProgressBar draws only on a terminal.

@@ -1,18 +1,21 @@
 // Command fit chooses the constants of bandwidth.Model on traces, and shows how
-// they hold on a file that they were not fitted on.
+// they do on each file when it is left out of the fitting.
 //
 //	go run ./loadtest/fit --traces DIR --videos DIR
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 	"slices"
+	"text/tabwriter"
 
 	"feedfit/bandwidth"
 	"feedfit/loadtest/replay"
+	"feedfit/rerank"
 )
 
 func main() {
@@ -38,14 +41,28 @@ func run(w io.Writer, traces, videos string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "fitted on all: %+.3v\n", all)
+	fmt.Fprintf(w, "Fitted on every file: %+.3v\n\n", all)
+
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "file\tfitted on\tloss\tover netrec\tcalibration error")
 	for i, file := range data.Files {
 		others, err := fit(slices.Delete(slices.Clone(links), i, i+1))
 		if err != nil {
 			return err
 		}
-		served := bandwidth.DefaultModel()
-		fmt.Fprintf(w, "%s: loss %.4f left out, %.4f fitted on all, %.4f as served\n  %+.3v\n", file.Name, loss(&others, links[i]), loss(&all, links[i]), loss(&served, links[i]), others)
+		only := *data
+		only.Files = data.Files[i : i+1]
+		for j, model := range []bandwidth.Model{others, all} {
+			options := replay.DefaultOptions()
+			options.Model = model
+			report, err := replay.Run(context.Background(), &only, options, func(int) {})
+			if err != nil {
+				return err
+			}
+			result := report.Files[0]
+			fmt.Fprintf(table, "%s\t%s\t%.4f\t%s\t%.3f\n", file.Name, []string{"the others", "every file"}[j], loss(&model, links[i]),
+				result.Result(string(rerank.DefaultStrategy)).OverNetRec.Format(1, 3), result.Calibration.Error)
+		}
 	}
-	return nil
+	return table.Flush()
 }

@@ -40,33 +40,38 @@ func entrants(model bandwidth.Model) ([]entrant, error) {
 	for _, strategy := range rerank.Strategies() {
 		all = append(all, entrant{string(strategy), func() contender { return newServed(shared, strategy) }})
 	}
+	withMeter := func(name string, newMeter func() meter) entrant {
+		return entrant{name, func() contender { return &metered{newServed(shared, rerank.Knapsack), newMeter()} }}
+	}
 	return append(all,
 		memoryless(greedy(scorePerByte)).as("score-per-byte"),
 		memoryless(greedy(func(c feed.Candidate) float64 { return -float64(c.Bytes) })).as("smallest-first"),
+		withMeter("media3", func() meter { return new(media3) }),
+		withMeter("shaka", newShaka),
+		withMeter("hls.js", newHLS),
+		withMeter("robustmpc", func() meter { return new(robustMPC) }),
 		memoryless(foresee).as("knows-the-future"),
 	), nil
 }
 
 // served asks the service, and reports to it, as a client would.
 type served struct {
-	service  feed.Service
-	strategy rerank.Strategy
-	now      time.Time
-	answer   feed.Answer
+	service feed.Service
+	request feed.Request
+	now     time.Time
+	answer  feed.Answer
 }
 
 func newServed(service feed.Service, strategy rerank.Strategy) *served {
-	s := &served{service: service, strategy: strategy}
+	s := &served{service: service, request: feed.Request{ClientID: "viewer", Count: listLength, DeadlineMs: deadlineMs, Strategy: strategy}}
 	s.service.Histories = bandwidth.NewStore(1)
 	s.service.Now = func() time.Time { return s.now }
 	return s
 }
 
 func (s *served) choose(r *round) []int {
-	s.now = r.start
-	s.service.Rerank(&feed.Request{
-		ClientID: "viewer", Candidates: r.candidates, Count: listLength, DeadlineMs: deadlineMs, Strategy: s.strategy,
-	}, &s.answer)
+	s.now, s.request.Candidates = r.start, r.candidates
+	s.service.Rerank(&s.request, &s.answer)
 	list := make([]int, len(s.answer.Videos))
 	for i, video := range s.answer.Videos {
 		list[i] = video.Index
@@ -78,6 +83,24 @@ func (s *served) learn(downloads []bandwidth.Download) error {
 	s.now = s.now.Add(deadlineMs * time.Millisecond)
 	_, err := s.service.Report(&feed.Report{Ticket: string(s.answer.Videos[0].Ticket), Downloads: downloads})
 	return err
+}
+
+// metered gives the service a player's meter as the caller's own figures. Until
+// the meter has any, the service's prior stands in.
+type metered struct {
+	*served
+	meter meter
+}
+
+func (m *metered) learn(downloads []bandwidth.Download) error {
+	for _, d := range downloads {
+		if d.Bytes > 0 {
+			m.meter.add(d)
+		}
+	}
+	m.request.Kbps, m.request.RTTMs = m.meter.read()
+	m.request.HasRTT = m.request.Kbps > 0
+	return nil
 }
 
 // memoryless is a contender that measures nothing.

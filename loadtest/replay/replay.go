@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"feedfit/bandwidth"
 	"feedfit/playback"
+	"feedfit/rerank"
 )
 
 // Options vary the protocol.
@@ -23,10 +25,14 @@ type Options struct {
 	PreloadSeconds float64 `json:"preload_s"` // of each clip that must arrive; 0 for all of it
 	BandwidthError float64 `json:"bandwidth_error"`
 	PerfectScores  bool    `json:"perfect_scores"`
+
+	Model bandwidth.Model `json:"-"`
 }
 
 // DefaultOptions returns the standard protocol.
-func DefaultOptions() Options { return Options{Rounds: 20_000, Seed: 1, GapSeconds: 10} }
+func DefaultOptions() Options {
+	return Options{Rounds: 20_000, Seed: 1, GapSeconds: 10, Model: bandwidth.DefaultModel()}
+}
 
 // Check names an option that is out of range, by its flag.
 func (o *Options) Check() error {
@@ -63,7 +69,7 @@ func (o *Options) viewers() int { return (o.Rounds + roundsPerViewer - 1) / roun
 // Run replays every file with checked options. It tells progress, from several
 // goroutines, of rounds as they finish. The same input gives the same report.
 func Run(ctx context.Context, data *Data, o Options, progress func(rounds int)) (*Report, error) {
-	field, err := entrants(bandwidth.DefaultModel())
+	field, err := entrants(o.Model)
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +101,9 @@ func Run(ctx context.Context, data *Data, o Options, progress func(rounds int)) 
 // clusters of package playback.
 var bandNames = [...]string{"under 1.5 Mbit/s", "1.5 to 5 Mbit/s", "5 to 20 Mbit/s", "20 Mbit/s and up"}
 
+// BandNames lists the bandwidth bands, slowest first.
+func BandNames() []string { return slices.Clone(bandNames[:]) }
+
 func bandOf(link window) int { return int(playback.ClusterOf(link.meanKbps(), 0) - playback.Poor) }
 
 // tally sums one entrant's rounds.
@@ -109,6 +118,7 @@ func (t *tally) add(other tally) {
 type viewerResult struct {
 	trace   int
 	tallies [][len(bandNames)]tally // by entrant
+	bins    bins
 }
 
 func (v *viewer) play(field []entrant, bandwidthError float64) (viewerResult, error) {
@@ -121,6 +131,11 @@ func (v *viewer) play(field []entrant, bandwidthError float64) (viewerResult, er
 			complete, downloads := r.fetch(list, bandwidthError)
 			if err := contender.learn(downloads); err != nil {
 				return result, fmt.Errorf("%s: %w", entrant.name, err)
+			}
+			if s, ok := contender.(*served); ok && s.request.Strategy == rerank.DefaultStrategy {
+				for place, video := range s.answer.Videos {
+					result.bins.add(video.POnTime, place < complete)
+				}
 			}
 			outcome := tally{rounds: 1, complete: float64(complete)}
 			for _, index := range list[:complete] {

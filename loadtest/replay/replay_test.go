@@ -43,10 +43,6 @@ func rounds(n int) Options {
 	return o
 }
 
-func result(g Group, name string) Result {
-	return g.Results[slices.IndexFunc(g.Results, func(r Result) bool { return r.Name == name })]
-}
-
 func TestFetchWaitsLoopsAndCuts(t *testing.T) {
 	// 8 Mbit/s, an outage, 4 Mbit/s; the round starts 500 ms before the trace loops.
 	trace := Trace{}.then(1000, 8000).then(1000, 0).then(2000, 4000)
@@ -135,7 +131,7 @@ func TestReplayOnGeneratedData(t *testing.T) {
 	}
 	previous := 0.0
 	for _, name := range []string{"top", "netrec", "knapsack", "expected", "knows-the-future"} {
-		ratio := result(file.Group, name).OverNetRec
+		ratio := file.Result(name).OverNetRec
 		if ratio.Value <= previous || ratio.Interval[0] > ratio.Value || ratio.Interval[1] < ratio.Value {
 			t.Errorf("%s: %v in %v, after %v", name, ratio.Value, ratio.Interval, previous)
 		}
@@ -147,11 +143,65 @@ func TestReplayOnGeneratedData(t *testing.T) {
 	}
 }
 
+// The forecast was not fitted on these links.
+func TestExpectedLeadsAndIsCalibratedOnOtherNetworks(t *testing.T) {
+	data, o := generated(t), rounds(1500)
+	data.Files = data.Files[2:] // 5G and broadband
+	for _, o.GapSeconds = range []float64{3, 30} {
+		for _, file := range run(t, data, o).Files {
+			ours := file.Result("expected").Revenue.Value
+			for _, other := range file.Results {
+				if other.Name != "knows-the-future" && ours < 0.99*other.Revenue.Value {
+					t.Errorf("%s, gap %v: %v, behind %s with %v", file.Name, o.GapSeconds, ours, other.Name, other.Revenue.Value)
+				}
+			}
+			if file.Calibration.Error > 0.08 { // half of it is first rounds, on a prior far below these links
+				t.Errorf("%s, gap %v: calibration error %v", file.Name, o.GapSeconds, file.Calibration.Error)
+			}
+		}
+	}
+}
+
+func TestCalibrationError(t *testing.T) {
+	results := make([]viewerResult, 2)
+	for i := range 4 {
+		results[i%2].bins.add(0.25, i == 0) // right
+		results[i%2].bins.add(1, i > 0)     // a quarter too sure
+	}
+	if diff := cmp.Diff(Calibration{0.125, []Bin{{4, 0.25, 0.25}, {4, 1, 0.75}}}, calibrate(results)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMeters(t *testing.T) {
+	// 8,000 then 2,000 kbit/s, leaving out the waits; 4,000 then 1,600 with them.
+	fast := bandwidth.Download{Bytes: 1_000_000, DurationMs: 2000, TTFBMs: 1000}
+	slow := bandwidth.Download{Bytes: 1_000_000, DurationMs: 5000, TTFBMs: 1000}
+	tiny := bandwidth.Download{Bytes: 100, DurationMs: 1001, TTFBMs: 1000}
+	check := func(m meter, wantKbps, wantRTT float64, downloads ...bandwidth.Download) {
+		t.Helper()
+		if kbps, _ := m.read(); kbps != 0 {
+			t.Errorf("%T starts at %v", m, kbps)
+		}
+		for _, d := range downloads {
+			m.add(d)
+		}
+		if kbps, rttMs := m.read(); math.Abs(kbps-wantKbps) > 1 || rttMs != wantRTT {
+			t.Errorf("%T reads %v and %v, want %v and %v", m, kbps, rttMs, wantKbps, wantRTT)
+		}
+	}
+	check(new(media3), 0.7*8000, 1000, slow, slow, slow, fast, fast, tiny)
+	check(newShaka(), 0.95*4000, 0, fast, tiny)
+	check(newShaka(), 0.95*1832.7, 0, fast, slow)  // (4000 x 0.0884 + 1600 x 0.8232) / 0.9116
+	check(newHLS(), 0.95*2717.1, 1000, fast, slow) // (8000 x 0.0819 + 2000 x 0.6031) / 0.6850
+	check(new(robustMPC), 2285.7/2.5, 0, fast, slow)
+}
+
 func TestADeadLinkStillGivesAReport(t *testing.T) {
 	data := generated(t)
 	data.Files = []TraceFile{{Name: "dead", Traces: []Trace{Trace{}.then(5000, 0)}}}
 	report := run(t, data, rounds(200))
-	got := result(report.Files[0].Group, "knapsack")
+	got := report.Files[0].Result("knapsack")
 	if _, err := json.Marshal(report); err != nil || got.OverNetRec != nil || got.Revenue.Value != 0 || report.Files[0].Resampled != "viewers" {
 		t.Errorf("%v: %+v", err, report.Files[0])
 	}

@@ -23,8 +23,9 @@ type FileReport struct {
 	Group
 	Traces int `json:"traces"`
 	// Resampled is what the intervals draw on: "traces", or "viewers" if there are too few.
-	Resampled string  `json:"resampled"`
-	Bands     []Group `json:"bands"`
+	Resampled   string      `json:"resampled"`
+	Bands       []Group     `json:"bands"`
+	Calibration Calibration `json:"calibration"`
 }
 
 // Group is the entrants' results over the same rounds.
@@ -32,6 +33,11 @@ type Group struct {
 	Name    string   `json:"name"`
 	Rounds  int      `json:"rounds"`
 	Results []Result `json:"strategies"`
+}
+
+// Result returns that of an entrant, which must be in the group.
+func (g *Group) Result(name string) Result {
+	return g.Results[slices.IndexFunc(g.Results, func(r Result) bool { return r.Name == name })]
 }
 
 // Result is how one strategy or baseline did.
@@ -64,7 +70,7 @@ func (u unit) add(other unit) {
 }
 
 func summarise(file *TraceFile, field []entrant, results []viewerResult, seed uint64) FileReport {
-	report := FileReport{Traces: len(file.Traces), Resampled: "traces"}
+	report := FileReport{Traces: len(file.Traces), Resampled: "traces", Calibration: calibrate(results)}
 	count, unitOf := len(file.Traces), func(viewer int) int { return results[viewer].trace }
 	if count < fewest {
 		report.Resampled, count, unitOf = "viewers", len(results), func(viewer int) int { return viewer }

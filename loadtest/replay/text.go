@@ -10,10 +10,11 @@ import (
 // WriteText prints the report as tables.
 func (r *Report) WriteText(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, strings.Join(r.conditions(), "\n"))
+	fmt.Fprintln(table, strings.Join(r.Conditions(), "\n"))
 	for _, file := range r.Files {
 		fmt.Fprintf(table, "\n== %s: %d traces, %d rounds; intervals resample %s\n", file.Name, file.Traces, file.Rounds, file.Resampled)
 		writeGroup(table, file.Group)
+		fmt.Fprintf(table, "calibration error of p_on_time: %.3f\n", file.Calibration.Error)
 		for _, band := range file.Bands {
 			fmt.Fprintf(table, "\n-- %s, %s: %d rounds\n", file.Name, band.Name, band.Rounds)
 			writeGroup(table, band)
@@ -22,8 +23,8 @@ func (r *Report) WriteText(w io.Writer) error {
 	return table.Flush()
 }
 
-// conditions says what was simulated, and how.
-func (r *Report) conditions() []string {
+// Conditions says what was simulated, and how.
+func (r *Report) Conditions() []string {
 	o := r.Options
 	lines := []string{fmt.Sprintf("Simulated viewers: %d of %d videos by a %d s deadline, a round every %v s, seed %d. Brackets are 95%% intervals.",
 		listLength, candidatesPerRound, deadlineMs/1000, o.GapSeconds, o.Seed)}
@@ -48,11 +49,12 @@ func (r *Report) conditions() []string {
 func writeGroup(w io.Writer, g Group) {
 	fmt.Fprintln(w, "strategy\trevenue, s a round\tover netrec\ton time, %")
 	for _, r := range g.Results {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", r.Name, r.Revenue.format(1, 2), r.OverNetRec.format(1, 3), r.OnTime.format(100, 1))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", r.Name, r.Revenue.Format(1, 2), r.OverNetRec.Format(1, 3), r.OnTime.Format(100, 1))
 	}
 }
 
-func (e *Estimate) format(scale float64, decimals int) string {
+// Format prints the estimate times scale, and "-" for nil.
+func (e *Estimate) Format(scale float64, decimals int) string {
 	if e == nil {
 		return "-"
 	}

@@ -1,0 +1,71 @@
+package feed
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"feedfit/bandwidth"
+	"feedfit/playback"
+	"feedfit/rerank"
+)
+
+// The planner and the forecast each know the distribution, and share no code.
+func TestChancesAreThoseOfTheForecast(t *testing.T) {
+	catalogue, err := playback.LoadCatalogue("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	service := Service{Model: bandwidth.DefaultModel(), Policy: playback.NewPolicy(catalogue, nil), Now: time.Now}
+	rng := rand.New(rand.NewPCG(1, 0))
+	var a Answer
+	for range 200 {
+		req := Request{Strategy: rerank.Top, Count: 1, DeadlineMs: 3000, Candidates: []Candidate{{Score: 1, Bytes: 1 + rng.Int64N(5e6)}}}
+		for range rng.IntN(5) {
+			req.Downloads = append(req.Downloads, bandwidth.Download{Bytes: rng.Int64N(2e6), DurationMs: 1000})
+		}
+		service.Rerank(&req, &a)
+		want := a.Forecast.AtLeast(8 * float64(req.Candidates[0].Bytes) / (req.DeadlineMs - a.Forecast.RTTMs))
+		if got := a.Videos[0].POnTime; math.Abs(got-want) > 1e-9 {
+			t.Fatalf("chance = %v, want %v, on %+v", got, want, a.Forecast)
+		}
+	}
+}
+
+func TestDistinctKeepsTheFirstOfEachID(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 0))
+	var d distinct
+	for range 300 {
+		all := make([]Candidate, rng.IntN(200))
+		var firsts, repeats []int
+		for place := range all {
+			all[place].ID = fmt.Sprint(rng.IntN(150))
+			if slices.Contains(all[:place], all[place]) {
+				repeats = append(repeats, place)
+			} else {
+				firsts = append(firsts, place)
+			}
+		}
+		if d.collect(all); !slices.Equal(d.places, firsts) || !slices.Equal(d.repeats, repeats) || len(d.candidates) != len(firsts) {
+			t.Fatalf("kept %v and dropped %v, want %v and %v", d.places, d.repeats, firsts, repeats)
+		}
+	}
+}
+
+// Tickets are in the hands of apps for a day, across upgrades.
+func TestTicketFormatIsStable(t *testing.T) {
+	const text = "AQv-k15wwyHHyjr8dc4NDKIHAAAAAAAAAAkAAAAAAAAAANJJawMC5bCP57GzIDE0-_-jbhpM4MM"
+	secret, now := Secret{1, 15: 2}, time.Unix(1_800_000_000, 0)
+	want := ticket{clientKey("u"), playback.Play{
+		Serial: 7, Treatment: 9, Expires: now, Cohort: playback.Cohort{Device: "小米 14", Cluster: playback.Good, Content: playback.UHD},
+	}}
+	if got := ticketEncoding.EncodeToString(secret.appendTicket(nil, &want)); got != text {
+		t.Errorf("ticket = %s", got)
+	}
+	if got, err := secret.open(text, now); err != nil || got != want {
+		t.Errorf("opens as %+v, %v", got, err)
+	}
+}

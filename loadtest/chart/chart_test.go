@@ -1,0 +1,61 @@
+package chart
+
+import (
+	"bytes"
+	"image/png"
+	"strings"
+	"testing"
+
+	"feedfit/loadtest/replay"
+)
+
+func report(t *testing.T, rounds int) *replay.Report {
+	t.Helper()
+	data, err := replay.Load("", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	data.Files = data.Files[1:2]
+	data.Files[0].Name = "<script>"
+	options := replay.DefaultOptions()
+	options.Rounds = rounds
+	r, err := replay.Run(t.Context(), data, options, func(int) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func TestThePageHasBothChartsAndKeepsNamesAsText(t *testing.T) {
+	for _, rounds := range []int{1, 1000} {
+		var page strings.Builder
+		if err := WriteHTML(&page, report(t, rounds)); err != nil {
+			t.Fatal(err)
+		}
+		text := page.String()
+		if strings.Count(text, `src="data:image/png`) != 2 || strings.Contains(text, "<script>") ||
+			!strings.Contains(text, "&lt;script&gt;") || !strings.Contains(text, "The traces are generated") {
+			t.Errorf("with %d rounds: %.2000s", rounds, text)
+		}
+	}
+}
+
+func TestTheGainChartDrawsTheFilesLine(t *testing.T) {
+	var file bytes.Buffer
+	if err := WriteGainPNG(&file, report(t, 1000)); err != nil {
+		t.Fatal(err)
+	}
+	picture, err := png.Decode(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	coloured, size := 0, picture.Bounds().Size()
+	for i := range size.X * size.Y {
+		if picture.At(i%size.X, i/size.X) == palette[0] {
+			coloured++
+		}
+	}
+	if coloured < 500 { // the legend alone has about 200
+		t.Errorf("%d pixels have the line's colour", coloured)
+	}
+}

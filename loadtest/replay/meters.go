@@ -1,0 +1,127 @@
+package replay
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"feedfit/bandwidth"
+)
+
+// meter is a bandwidth estimator as a player has it, safety factor included.
+// It is given only downloads that brought some bytes.
+type meter interface {
+	add(bandwidth.Download)
+	// read gives 0 kbit/s until it has a sample. A meter whose rates include
+	// the wait for the first byte gives no round trip.
+	read() (kbps, rttMs float64)
+}
+
+func kbpsOver(d bandwidth.Download, ms float64) float64 { return 8 * float64(d.Bytes) / ms }
+
+// media3 is a weighted median of the latest transfer rates.
+type media3 struct {
+	samples []weighted // newest first
+	rttMs   float64
+}
+
+type weighted struct{ kbps, weight float64 }
+
+func (m *media3) add(d bandwidth.Download) {
+	m.rttMs = d.TTFBMs
+	m.samples = slices.Insert(m.samples, 0, weighted{kbpsOver(d, d.DurationMs-d.TTFBMs), math.Sqrt(float64(d.Bytes))})
+	room := 2000.0
+	for i := range m.samples {
+		if m.samples[i].weight >= room {
+			m.samples[i].weight, m.samples = room, m.samples[:i+1]
+			return
+		}
+		room -= m.samples[i].weight
+	}
+}
+
+func (m *media3) read() (kbps, rttMs float64) {
+	var half float64
+	for _, s := range m.samples {
+		half += s.weight / 2
+	}
+	for _, s := range slices.SortedFunc(slices.Values(m.samples), func(a, b weighted) int { return cmp.Compare(a.kbps, b.kbps) }) {
+		if half -= s.weight; half <= 0 {
+			return 0.7 * s.kbps, m.rttMs
+		}
+	}
+	return 0, 0
+}
+
+// fading is an average by download seconds, corrected for starting at zero.
+type fading struct{ halfLifeS, sum, weight float64 }
+
+func (f *fading) add(kbps, ms float64) {
+	kept := math.Exp2(-ms / 1000 / f.halfLifeS)
+	f.sum, f.weight = kept*f.sum+(1-kept)*kbps, kept*f.weight+1-kept
+}
+
+func (f *fading) mean() float64 {
+	if f.weight == 0 {
+		return 0
+	}
+	return f.sum / f.weight
+}
+
+// twoAverages is the lower of a fast and a slow average, as in Shaka and hls.js.
+// Both players use from 0.95 of it down; 0.95 earns them the most here.
+type twoAverages struct {
+	fast, slow   fading
+	waitExcluded bool
+	rttMs        float64
+}
+
+func newShaka() meter { return &twoAverages{fast: fading{halfLifeS: 2}, slow: fading{halfLifeS: 5}} }
+
+func newHLS() meter {
+	return &twoAverages{fast: fading{halfLifeS: 3}, slow: fading{halfLifeS: 9}, waitExcluded: true}
+}
+
+func (m *twoAverages) add(d bandwidth.Download) {
+	if d.Bytes < 16_000 || d.DurationMs < 5 {
+		return
+	}
+	if m.waitExcluded {
+		m.rttMs = d.TTFBMs // every wait in a replay is the same, so this is their average
+	}
+	ms := d.DurationMs - m.rttMs
+	m.fast.add(kbpsOver(d, ms), ms)
+	m.slow.add(kbpsOver(d, ms), ms)
+}
+
+func (m *twoAverages) read() (kbps, rttMs float64) {
+	return 0.95 * min(m.fast.mean(), m.slow.mean()), m.rttMs
+}
+
+// robustMPC is the harmonic mean of the last five rates, cut by its worst recent error.
+type robustMPC struct{ rates, errors []float64 }
+
+func lastFive(values []float64) []float64 { return values[max(0, len(values)-5):] }
+
+func (m *robustMPC) harmonicMean() float64 {
+	var inverses float64
+	for _, kbps := range m.rates {
+		inverses += 1 / kbps
+	}
+	return float64(len(m.rates)) / inverses
+}
+
+func (m *robustMPC) add(d bandwidth.Download) {
+	kbps, miss := kbpsOver(d, d.DurationMs), 0.0
+	if len(m.rates) > 0 {
+		miss = math.Abs(m.harmonicMean()-kbps) / kbps
+	}
+	m.rates, m.errors = lastFive(append(m.rates, kbps)), lastFive(append(m.errors, miss))
+}
+
+func (m *robustMPC) read() (kbps, rttMs float64) {
+	if len(m.rates) == 0 {
+		return 0, 0
+	}
+	return m.harmonicMean() / (1 + slices.Max(m.errors)), 0
+}
