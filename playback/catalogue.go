@@ -5,7 +5,9 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -114,7 +116,7 @@ func (c *Catalogue) readParam(s *sheet.Sheet, column int) error {
 		if param.Name == "" {
 			return s.Errorf(row.Line, "column %d holds %q, but has no name in the header", column+1, param.Choice)
 		}
-		if numeric {
+		if numeric || isMistypedNumber(param) {
 			number, err := s.Number(row, column)
 			if err != nil {
 				return err
@@ -124,6 +126,18 @@ func (c *Catalogue) readParam(s *sheet.Sheet, column int) error {
 		c.Treatments[i].Params = append(c.Treatments[i].Params, param)
 	}
 	return nil
+}
+
+var (
+	numericParams = []string{"start_bitrate_kbps", "max_bitrate_kbps", "start_buffer_ms", "forward_buffer_ms", "bandwidth_fraction", "concurrency"}
+	word          = regexp.MustCompile(`^\pL[\pL_-]*$`)
+)
+
+// isMistypedNumber finds a cell such as "500 ms" or "#REF!" under a parameter
+// that players read as a number. It would turn its whole column into text.
+func isMistypedNumber(p Param) bool {
+	_, err := strconv.ParseFloat(p.Choice, 64) // NaN and Inf are no choices
+	return slices.Contains(numericParams, p.Name) && !sheet.IsNumber(p.Choice) && (err == nil || !word.MatchString(p.Choice))
 }
 
 // seal derives JSON and Version, which do not depend on the order of columns.

@@ -109,10 +109,12 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"treatment,x\n":           ": has 0 treatments",
-		"treatment,x\n,1\n":       ":2: treatment: needs an id",
-		"treatment,x\na,1\nA,2\n": `:3: treatment: "A" is already on line 2`,
-		"treatment,,x\na,5,1\n":   `:2: column 2 holds "5", but has no name`,
+		"treatment,x\n": ": has 0 treatments",
+		"treatment,start_buffer_ms\na,250\nb,500 ms\n": `:3: start_buffer_ms: "500 ms" is not a number`,
+		"treatment,concurrency\na,NaN\nb,2\n":          `:2: concurrency: "NaN" is not a number`,
+		"treatment,x\n,1\n":                            ":2: treatment: needs an id",
+		"treatment,x\na,1\nA,2\n":                      `:3: treatment: "A" is already on line 2`,
+		"treatment,,x\na,5,1\n":                        `:2: column 2 holds "5", but has no name`,
 	} {
 		_, err := LoadCatalogue(file(t, text))
 		check(err, want)

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"regexp"
 
 	"feedfit/playback/sheet"
 )
@@ -93,6 +94,9 @@ func readVideos(path string) (map[string]*video, error) {
 	return videos, err
 }
 
+// floatID is a whole-number id that a data tool has saved as 7.0.
+var floatID = regexp.MustCompile(`^(\d+)\.0$`)
+
 // eachRow gives each row's key and its numbers, which must not be negative.
 func eachRow(s *sheet.Sheet, keyColumn string, numberColumns []string, use func(line int, key string, numbers []float64) error) error {
 	const most = 1e12
@@ -113,7 +117,7 @@ func eachRow(s *sheet.Sheet, keyColumn string, numberColumns []string, use func(
 				return s.Errorf(row.Line, "%s: must be from 0 to %g, not %v", name, most, numbers[i])
 			}
 		}
-		if err := use(row.Line, row.Cells[keyAt], numbers); err != nil {
+		if err := use(row.Line, floatID.ReplaceAllString(row.Cells[keyAt], "$1"), numbers); err != nil {
 			return err
 		}
 	}

@@ -248,11 +248,11 @@ func folder(t *testing.T, namesAndTexts ...string) string {
 }
 
 func TestTracesLoadInAnyRowOrder(t *testing.T) {
-	data, err := Load(folder(t, "bus.CSV", "Trace;t_s;dur_s;Mbps\nb;0;2;1\na;1,5;1;0\na;0;1,5;0,25\n", "LICENSE.txt", "x"), "")
+	data, err := Load(folder(t, "bus.CSV", "Trace;t_s;dur_s;Mbps\nb;0;4;1\na;1,5;1;0\na;0;1,5;0,25\n", "LICENSE.txt", "x"), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := []TraceFile{{"bus", []Trace{{{1500, 250}, {2500, 0}}, {{2000, 1000}}}}}
+	want := []TraceFile{{"bus", []Trace{{{1500, 250}, {2500, 0}}, {{4000, 1000}}}}}
 	if diff := cmp.Diff(want, data.Files, cmp.AllowUnexported(step{})); diff != "" || data.GeneratedTraces || !data.GeneratedVideos {
 		t.Error(diff)
 	}
@@ -267,20 +267,22 @@ func TestBadDataIsNamed(t *testing.T) {
 	}
 	check(folder(t), "", "holds no .csv file")
 	for rows, want := range map[string]string{
-		"":                   "a.csv: has no rows",
-		"a,0,1,-2\n":         "a.csv:2: mbps: must be from 0",
-		",0,1,2\n":           "a.csv:2: trace: is blank",
-		"a,0,0,2\n":          `a.csv:2: trace "a" lasts less than a second`,
-		"a,0,1,2\na,9,1,2\n": "a.csv:3: t_s: 9 does not follow line 2",
+		"":                            "a.csv: has no rows",
+		"a,0,1,-2\n":                  "a.csv:2: mbps: must be from 0",
+		"A,0,1,2\na,1,1,2\na,2,1,2\n": `a.csv:2: trace "A" has only this row`,
+		"a,0,9,2\nTotal,9,9,2\n":      `a.csv:3: trace "Total" has only this row`,
+		",0,1,2\n":                    "a.csv:2: trace: is blank",
+		"a,0,0,2\n":                   `a.csv:2: trace "a" lasts less than a second`,
+		"a,0,1,2\na,9,1,2\n":          "a.csv:3: t_s: 9 does not follow line 2",
 	} {
 		check(folder(t, "a.csv", "trace,t_s,dur_s,mbps\n"+rows), "", want)
 	}
 	for rows, want := range map[string]string{
-		"1,9,9,9\n":          "views.csv: has views of 1 videos, and a round needs 12",
-		"2,9,9,9\n":          `views.csv:2: video_id: "1" is not in videos.csv`,
-		"1,9,9,9\n1,9,9,9\n": `videos.csv:3: video_id: "1" is listed twice`,
-		"1,9,9,0.5\n":        "videos.csv:2: size_bytes: must be a whole number",
-		"1,0,9,9\n":          "videos.csv:2: duration_ms: must be above 0",
+		"1,9,9,9\n":            "views.csv: has views of 1 videos, and a round needs 12",
+		"2,9,9,9\n":            `views.csv:2: video_id: "1" is not in videos.csv`,
+		"1,9,9,9\n1.0,9,9,9\n": `videos.csv:3: video_id: "1" is listed twice`,
+		"1,9,9,0.5\n":          "videos.csv:2: size_bytes: must be a whole number",
+		"1,0,9,9\n":            "videos.csv:2: duration_ms: must be above 0",
 	} {
 		check("", folder(t, "videos.csv", "video_id,duration_ms,mean_play_ms,size_bytes\n"+rows, "views.csv", "video_id,play_ms\n1,5\n"), want)
 	}

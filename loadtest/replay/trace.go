@@ -125,6 +125,9 @@ func readTraces(path string) ([]Trace, error) {
 	var traces []Trace
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		rows := byName[name]
+		if r := rows[0]; len(rows) == 1 && len(byName) > 1 && (r.start != 0 || 1000*r.seconds < deadlineMs) {
+			return nil, s.Errorf(r.line, "trace %q has only this row; is it a total, or a mistyped name?", name)
+		}
 		slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.start, b.start) })
 		var trace Trace
 		for i, r := range rows {
