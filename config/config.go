@@ -24,6 +24,7 @@ import (
 type Serve struct {
 	Main, Admin   Listener
 	DataDir       string // "" when the user has no home to keep one in
+	DataDirChosen bool   // it is not the default
 	Treatments    string
 	RCT           string
 	MaxClients    int
@@ -72,6 +73,7 @@ func Load(flags *pflag.FlagSet) (Serve, error) {
 	}
 
 	s := Serve{DataDir: v.GetString("data-dir"), Treatments: v.GetString("treatments"), RCT: v.GetString("rct")}
+	s.DataDirChosen = v.IsSet("data-dir")
 	var mainErr, adminErr, err error
 	s.Main, mainErr = listener(v, "listen", "FEEDFIT_API_KEY")
 	s.Admin, adminErr = listener(v, "admin-listen", "FEEDFIT_ADMIN_KEY")

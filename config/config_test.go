@@ -38,7 +38,7 @@ func TestFlagsBeatTheEnvironmentWhichBeatsTheFile(t *testing.T) {
 	} {
 		t.Setenv("FEEDFIT_CONFIG", file(t, name, text))
 		s, err := load(t, "--rct", "flag")
-		if err != nil || s.RCT != "flag" || s.DataDir != "env" || s.Treatments != "file" || s.MaxClients != 2e6 || s.Main.Addr.String() != "127.0.0.1:8080" {
+		if err != nil || s.RCT != "flag" || s.DataDir != "env" || !s.DataDirChosen || s.Treatments != "file" || s.MaxClients != 2e6 || s.Main.Addr.String() != "127.0.0.1:8080" {
 			t.Errorf("%s: %+v, %v", name, s, err)
 		}
 	}

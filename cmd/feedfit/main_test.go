@@ -97,6 +97,16 @@ func TestATicketOutlivesARestart(t *testing.T) {
 	}
 }
 
+func TestAUserWithNoHomeCanServe(t *testing.T) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
+		t.Setenv(name, "")
+	}
+	addr, _ := start(t)
+	if a := post(t, "http://"+addr+"/rerank", `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`); a.Videos[0].Ticket == "" {
+		t.Error("no ticket")
+	}
+}
+
 func TestADamagedSecretIsRefusedAndKept(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, secretFile)
@@ -116,6 +126,7 @@ func TestCommandsRefuseBadArguments(t *testing.T) {
 	taken, _ := start(t)
 	for args, want := range map[string]string{
 		"serve --listen " + taken:     "--listen changes the address",
+		"serve --data-dir main.go":    "data-dir: no folder",
 		"serve --rct none.csv":        "none.csv",
 		"serve --treatments main.go":  "main.go:1: no column named treatment",
 		"replay --bandwidth-error 10": "--bandwidth-error must be from -0.1 to 0.1",

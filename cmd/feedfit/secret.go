@@ -16,6 +16,8 @@ import (
 // secretFile holds the ticket secret as 32 hex digits.
 const secretFile = "ticket.key"
 
+var errNoFolder = errors.New("no folder to keep data in")
+
 func newSecret() (secret feed.Secret) {
 	rand.Read(secret[:])
 	return secret
@@ -24,6 +26,9 @@ func newSecret() (secret feed.Secret) {
 // keepSecret returns the folder's secret, and makes one if there is none. It
 // never replaces one, since that would void every ticket.
 func keepSecret(dir string) (feed.Secret, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return feed.Secret{}, fmt.Errorf("%w: %w", errNoFolder, err)
+	}
 	path := filepath.Join(dir, secretFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -44,9 +49,6 @@ func keepSecret(dir string) (feed.Secret, error) {
 // createSecret links a finished file into place, so that a crash leaves no half
 // of one, and services that start together agree.
 func createSecret(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
 	draft, err := os.CreateTemp(filepath.Dir(path), secretFile+".*")
 	if err != nil {
 		return err

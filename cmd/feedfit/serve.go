@@ -126,10 +126,11 @@ func newService(settings config.Serve, log *slog.Logger) (*feed.Service, error) 
 	if err != nil {
 		return nil, err
 	}
-	secret := newSecret()
-	if settings.DataDir == "" {
-		log.Warn("no data folder, so tickets end with this process; set --data-dir")
-	} else if secret, err = keepSecret(settings.DataDir); err != nil {
+	secret, err := keepSecret(settings.DataDir)
+	if errors.Is(err, errNoFolder) && !settings.DataDirChosen { // a user with no home to write in
+		log.Warn("tickets will end with this process; set --data-dir", "cause", err)
+		secret = newSecret()
+	} else if err != nil {
 		return nil, fmt.Errorf("data-dir: %w", err)
 	}
 	return &feed.Service{
