@@ -53,8 +53,13 @@ func start(t *testing.T, args ...string) (addr string, stop func()) {
 }
 
 type answer struct {
-	Videos    []struct{ Ticket, Treatment string }
-	Bandwidth struct{ Kbps float64 }
+	Videos []struct {
+		Index             int
+		Ticket, Treatment string
+		POnTime           float64 `json:"p_on_time"`
+	}
+	Treatments map[string]map[string]float64
+	Bandwidth  struct{ Kbps float64 }
 }
 
 func post(t *testing.T, url, body string) (a answer) {

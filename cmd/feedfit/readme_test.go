@@ -1,0 +1,32 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestTheREADMEShowsTheRealAnswer(t *testing.T) {
+	read := func(path string) []byte {
+		text, err := os.ReadFile("../../" + path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text
+	}
+	var shown answer
+	if err := json.Unmarshal(regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(read("README.md"))[1], &shown); err != nil {
+		t.Fatal(err)
+	}
+	addr, _ := start(t, "--data-dir", t.TempDir(), "--rct", "../../examples/simulated-trial.csv")
+	got := post(t, "http://"+addr+"/rerank", string(read("examples/request.json")))
+	for i := range min(len(got.Videos), len(shown.Videos)) {
+		got.Videos[i].Ticket = shown.Videos[i].Ticket // they are random
+	}
+	if diff := cmp.Diff(shown, got); diff != "" {
+		t.Error(diff)
+	}
+}
