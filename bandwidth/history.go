@@ -45,6 +45,7 @@ func (h *History) Record(now time.Time, downloads []Download, skips []Skip) []Sk
 	var room [16]transfer
 	transfers, skips := h.marks.sift(appendTransfers(room[:0], downloads), skips)
 	slices.SortFunc(skips[firstSkip:], func(a, b Skip) int { return a.Index - b.Index })
+	h.makeWay(transfers)
 
 	slices.SortStableFunc(transfers, func(a, b transfer) int { return int(a.Network.class()) - int(b.Network.class()) })
 	for len(transfers) > 0 {
@@ -72,6 +73,25 @@ func (h *History) advance(now time.Time) {
 	}
 	for i := range h.marks.ring[:h.marks.count] {
 		h.marks.ring[i].endAge = h.marks.ring[i].endAge.plus(ms)
+	}
+}
+
+// makeWay ages the samples that would fall among a newer message's transfers.
+// Messages that were held up arrive together, each saying that it has only just
+// ended; their order is then the better guide.
+func (h *History) makeWay(transfers []transfer) {
+	previousEndMs, endMs, startMs := maxAgeMs, maxAgeMs, 0.0
+	for _, l := range h.links {
+		if l.used {
+			previousEndMs = min(previousEndMs, float64(l.lastRoundAge))
+		}
+	}
+	for _, t := range transfers {
+		endMs, startMs = min(endMs, t.endAgeMs), max(startMs, t.endAgeMs+t.DurationMs)
+	}
+	const longestHoldMs = 60_000
+	if endMs <= previousEndMs && startMs > previousEndMs {
+		h.samples.grow(min(startMs-previousEndMs, longestHoldMs))
 	}
 }
 

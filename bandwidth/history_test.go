@@ -63,7 +63,10 @@ func requireBetween(t *testing.T, what string, got, low, high float64) {
 func TestOddDownloadsAfterASteadyLink(t *testing.T) {
 	check := func(name string, low, high float64, skipped Reason, odd ...Download) {
 		t.Run(name, func(t *testing.T) {
-			together, apart := newPhone(), newPhone()
+			together, apart, atOnce := newPhone(), newPhone(), newPhone()
+			atOnce.report(steady(WiFi)...)
+			atOnce.report(odd...)
+			requireBetween(t, "kbps from two that arrive at once", atOnce.forecast(WiFi).Kbps, low, high)
 			together.report(append(steady(WiFi), odd...)...)
 			apart.report(steady(WiFi)...)
 			for _, d := range odd {
