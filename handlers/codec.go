@@ -33,7 +33,7 @@ var (
 // warmCodecs has sonic compile now what it would on the first request.
 func warmCodecs() error {
 	return sonic.PretouchMany([]reflect.Type{
-		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](), reflect.TypeFor[rerankAnswer](),
+		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](), reflect.TypeFor[candidatesProbe](), reflect.TypeFor[rerankAnswer](),
 		reflect.TypeFor[reportRequest](), reflect.TypeFor[download](), reflect.TypeFor[play](), reflect.TypeFor[reportAnswer](),
 	})
 }

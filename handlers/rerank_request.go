@@ -109,11 +109,13 @@ func checkLengths(candidates, downloads int) error {
 	return nil
 }
 
+type candidatesProbe struct {
+	Candidates value `json:"candidates"`
+}
+
 // hasCandidates tells an empty list from none, which a reused slice cannot.
 func hasCandidates(body []byte) bool {
-	var probe struct {
-		Candidates value `json:"candidates"`
-	}
+	var probe candidatesProbe
 	return lenientJSON.UnmarshalFromString(view(body), &probe) == nil && !probe.Candidates.absent()
 }
 
