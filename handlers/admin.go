@@ -55,7 +55,7 @@ type treatmentStatus struct {
 // cohorts lists the trial's cohorts and those that have reported a play.
 func (s server) cohorts(w http.ResponseWriter, _ *http.Request) error {
 	counts := s.Feed.Plays.Counts()
-	cohorts := slices.Clone(s.Feed.Policy.Cohorts())
+	cohorts := s.Feed.Policy.Cohorts()
 	for cell := range counts {
 		cohorts = append(cohorts, cell.Cohort)
 	}

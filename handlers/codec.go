@@ -12,6 +12,8 @@ import (
 
 	"github.com/bytedance/sonic"
 	"github.com/bytedance/sonic/encoder"
+
+	"feedfit/playback"
 )
 
 // The limits of docs/api.md.
@@ -21,7 +23,7 @@ const (
 	maxCount      = 100
 	maxDeadlineMs = 60_000
 	maxEntries    = 256 // downloads, and plays
-	maxNameBytes  = 256
+	maxNameBytes  = playback.MaxNameBytes
 )
 
 var (

@@ -41,8 +41,8 @@ type rerankRequest struct {
 	Explain    value       `json:"explain"`
 }
 
-// candidate is most of a request, so sonic parses its numbers, which takes a
-// third of the time that values do. NaN, which JSON cannot spell, is absent.
+// candidate is most of a request, so sonic parses its numbers, which is
+// quicker than values. NaN, which JSON cannot spell, is absent.
 type candidate struct {
 	ID          value   `json:"id"`
 	Score       float64 `json:"score"`

@@ -1,6 +1,7 @@
 package playback
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -27,7 +28,6 @@ type Set struct {
 // goroutines may read it.
 type Policy struct {
 	catalogue *Catalogue
-	cohorts   []Cohort
 	sets      map[Cohort]Set
 	others    Set
 }
@@ -50,7 +50,6 @@ func NewPolicy(catalogue *Catalogue, trial *Trial) *Policy {
 	p.others = set(PhaseBootstrap, bootstrap)
 	p.sets = make(map[Cohort]Set, len(trial.Cohorts))
 	for _, c := range trial.Cohorts {
-		p.cohorts = append(p.cohorts, c.Cohort)
 		places := c.recommend(bootstrap, ranking)
 		ready := set(PhaseReady, places)
 		ready.QoE = map[*Treatment]float64{}
@@ -67,8 +66,8 @@ func NewPolicy(catalogue *Catalogue, trial *Trial) *Policy {
 // Default is the catalogue's default treatment.
 func (p *Policy) Default() *Treatment { return p.catalogue.Default() }
 
-// Cohorts lists those with a set of their own. The caller must not change it.
-func (p *Policy) Cohorts() []Cohort { return p.cohorts }
+// Cohorts lists those with a set of their own, in no order.
+func (p *Policy) Cohorts() []Cohort { return slices.Collect(maps.Keys(p.sets)) }
 
 // Set returns a cohort's treatments.
 func (p *Policy) Set(cohort Cohort) Set {

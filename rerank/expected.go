@@ -25,13 +25,8 @@ func (p *Planner) planExpected(req *Request, count int) (asSent bool) {
 		return true
 	}
 
-	p.items = p.items[:0]
-	for i, c := range req.Candidates {
-		if c.Score > 0 {
-			p.items = append(p.items, item{ms: req.Link.TransmitMs(c.Bytes), score: c.Score, index: i})
-		}
-	}
-	pool := p.solver.pruner.prune(p.items, count)
+	// A video that misses the deadline at the median rate may still arrive.
+	pool := p.solver.pruner.prune(p.fitting(req.Candidates, req.Link, math.Inf(1)), count)
 	p.climber.reset(req, p.odds, pool, count)
 	best := math.Inf(-1)
 	if spread := req.Link.Spread; spread < steadyBelow {

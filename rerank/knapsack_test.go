@@ -196,7 +196,7 @@ func TestPruneKeepsExactlyTheItemsThatFewOthersDominate(t *testing.T) {
 	var p pruner
 	for range 300 {
 		req := randomRequest(rng, Knapsack, 150)
-		items := slices.Clone(planner.fitting(req, req.Link))
+		items := slices.Clone(planner.fitting(req.Candidates, req.Link, req.DeadlineMs))
 		var want []int
 		for i := range items {
 			betters := 0

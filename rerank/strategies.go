@@ -3,7 +3,7 @@ package rerank
 // planKnapsack lists the best set that fits at the median rate, by score per
 // transmit time, and fills by score. It reports whether the set is proven best.
 func (p *Planner) planKnapsack(req *Request, count int) bool {
-	picks, exact := p.solver.solve(p.fitting(req, req.Link), count, req.DeadlineMs)
+	picks, exact := p.solver.solve(p.fitting(req.Candidates, req.Link, req.DeadlineMs), count, req.DeadlineMs)
 	sortByDensity(picks)
 	p.list(picks, count)
 	p.fillByScore(req.Candidates, count)
@@ -13,7 +13,7 @@ func (p *Planner) planKnapsack(req *Request, count int) bool {
 // planNetRec follows the paper: no round trips, no count inside the knapsack,
 // and the picks trimmed or filled by score.
 func (p *Planner) planNetRec(req *Request, count int) bool {
-	items := p.fitting(req, Link{Kbps: req.LastRound.Kbps})
+	items := p.fitting(req.Candidates, Link{Kbps: req.LastRound.Kbps}, req.DeadlineMs)
 	picks, exact := p.solver.solve(items, len(items), req.DeadlineMs)
 	for i := range picks {
 		picks[i].rank = picks[i].score
@@ -25,10 +25,10 @@ func (p *Planner) planNetRec(req *Request, count int) bool {
 }
 
 // fitting returns the candidates that are worth something and fit on their own.
-func (p *Planner) fitting(req *Request, link Link) []item {
+func (p *Planner) fitting(candidates []Candidate, link Link, deadlineMs float64) []item {
 	p.items = p.items[:0]
-	for i, c := range req.Candidates {
-		if ms := link.TransmitMs(c.Bytes); c.Score > 0 && fits(ms, req.DeadlineMs) {
+	for i, c := range candidates {
+		if ms := link.TransmitMs(c.Bytes); c.Score > 0 && fits(ms, deadlineMs) {
 			p.items = append(p.items, item{ms: ms, score: c.Score, index: i})
 		}
 	}

@@ -155,7 +155,7 @@ func TestExpectedLeadsAndIsCalibratedOnOtherNetworks(t *testing.T) {
 					t.Errorf("%s, gap %v: %v, behind %s with %v", file.Name, o.GapSeconds, ours, other.Name, other.Revenue.Value)
 				}
 			}
-			if file.Calibration.Error > 0.08 { // half of it is first rounds, on a prior far below these links
+			if file.Calibration.Error > 0.08 { // first rounds have only a prior, far below these links
 				t.Errorf("%s, gap %v: calibration error %v", file.Name, o.GapSeconds, file.Calibration.Error)
 			}
 		}
