@@ -59,6 +59,29 @@ func TestKnapsackEqualsBruteForce(t *testing.T) {
 	}
 }
 
+// Up to fewItems are searched without a price, so these have more that all stay in play.
+func TestPricedSearchEqualsBruteForce(t *testing.T) {
+	rng := seeded(14)
+	var planner Planner
+	priced := 0
+	for range 150 {
+		req := &Request{
+			Strategy: Knapsack, Candidates: plausible[rng.IntN(len(plausible))].candidates(rng, fewItems+3),
+			Count: 5 + rng.IntN(8), DeadlineMs: 3000, Link: Link{Kbps: 15_000 + 30_000*rng.Float64(), RTTMs: 100 * rng.Float64()},
+		}
+		planner.solver.price = 0
+		plan := planner.Plan(req)
+		if planner.solver.price > 0 {
+			priced++
+		}
+		_, want := bruteForce(req.Candidates, req.Count, req.DeadlineMs, req.Link.Kbps, req.Link.RTTMs)
+		requireClose(t, "on-time score", worth(req, plan.Slots).OnTime, want, req)
+	}
+	if priced < 50 {
+		t.Errorf("only %d searches used a price", priced)
+	}
+}
+
 func TestKnapsackEqualsTableOnLongLists(t *testing.T) {
 	rng := seeded(2)
 	var planner Planner
