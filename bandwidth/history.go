@@ -1,6 +1,7 @@
 package bandwidth
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -47,7 +48,7 @@ func (h *History) Record(now time.Time, downloads []Download, skips []Skip) []Sk
 	slices.SortFunc(skips[firstSkip:], func(a, b Skip) int { return a.Index - b.Index })
 	h.makeWay(transfers)
 
-	slices.SortStableFunc(transfers, func(a, b transfer) int { return int(a.Network.class()) - int(b.Network.class()) })
+	groupByClass(transfers)
 	for len(transfers) > 0 {
 		n := 1
 		for n < len(transfers) && transfers[n].Network.class() == transfers[0].Network.class() {
@@ -57,6 +58,19 @@ func (h *History) Record(now time.Time, downloads []Download, skips []Skip) []Sk
 		transfers = transfers[n:]
 	}
 	return skips
+}
+
+// groupByClass puts the class that was used first at the front, so that what it
+// showed can bound the transfers that came after.
+func groupByClass(transfers []transfer) {
+	var oldestMs [classes]float64
+	for _, t := range transfers {
+		oldestMs[t.Network.class()] = max(oldestMs[t.Network.class()], t.endAgeMs+t.DurationMs)
+	}
+	slices.SortStableFunc(transfers, func(a, b transfer) int {
+		first, second := a.Network.class(), b.Network.class()
+		return cmp.Or(cmp.Compare(oldestMs[second], oldestMs[first]), cmp.Compare(first, second))
+	})
 }
 
 // advance moves the history's present to now, and forgets what has expired.

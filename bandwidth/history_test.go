@@ -91,6 +91,7 @@ func TestOddDownloadsAfterASteadyLink(t *testing.T) {
 	check("flagged cache hit", 8000, 8000, Cached, Download{Bytes: 2_000_000, DurationMs: 4, Cached: true, Network: WiFi})
 	check("unflagged cache hit", 8000, 8200, "", odd(130_000, 5))
 	check("huge unflagged cache hit", 8000, 16_000, "", odd(900_000_000, 500))
+	check("huge unflagged cache hit with no network", 8000, 16_000, "", took(900_000_000, 500))
 	check("all at the first byte", 7000, 12_000, "", odd(500_000, 90).waited(90))
 	check("tiny objects", 8000, 8000, "", times(5, odd(1200, 45))...)
 	check("tiny objects with a first byte", 8000, 8000, "", times(5, odd(1200, 45).waited(44))...)

@@ -70,7 +70,7 @@ func (s *samples) insert(added sample) {
 func (s *samples) ceiling(network Network) float64 {
 	highest := float32(-1)
 	for _, old := range s.all() {
-		if old.class.informs(network.class()) {
+		if class := network.class(); old.class.informs(class) || class.informs(old.class) {
 			highest = max(highest, old.level)
 		}
 	}
