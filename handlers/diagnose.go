@@ -13,7 +13,7 @@ import (
 
 // diagnose says why sonic refused a body, which its own errors do without
 // naming the field. It is slow, and runs only on refusals.
-func diagnose(body []byte, wire reflect.Type) *problem {
+func diagnose(body []byte, wire reflect.Type, strict bool) *problem {
 	if len(bytes.TrimSpace(body)) == 0 {
 		return badRequest("body: is empty, and must be a JSON object")
 	}
@@ -21,13 +21,16 @@ func diagnose(body []byte, wire reflect.Type) *problem {
 		line := 1 + bytes.Count(body[:max(0, bad.Offset-1)], []byte("\n"))
 		return badRequest("body: not JSON: %v, at byte %d (line %d)", bad, bad.Offset, line)
 	}
-	w := shapeWalk{json.NewDecoder(bytes.NewReader(body))}
+	w := shapeWalk{json.NewDecoder(bytes.NewReader(body)), strict}
 	w.UseNumber()
 	return cmp.Or(w.check(wire, ""), badRequest("body: nested too deeply, or has a number that is too large"))
 }
 
 // shapeWalk compares valid JSON, on which its decoder cannot fail, with a wire type.
-type shapeWalk struct{ *json.Decoder }
+type shapeWalk struct {
+	*json.Decoder
+	strict bool // unknown fields are faults
+}
 
 // check reads one value, and returns its first fault or nil.
 func (w shapeWalk) check(wire reflect.Type, path string) *problem {
@@ -70,11 +73,13 @@ func (w shapeWalk) checkFields(wire reflect.Type, path string) *problem {
 		if path != "" {
 			fieldPath = path + "." + fieldPath
 		}
-		i := slices.Index(names, name)
-		if i < 0 {
+		fieldType := reflect.TypeFor[value]()
+		if i := slices.Index(names, name); i >= 0 {
+			fieldType = wire.Field(i).Type
+		} else if w.strict {
 			return badRequest("%s: unknown field; the fields are %s", fieldPath, strings.Join(names, ", "))
 		}
-		if fault := w.check(wire.Field(i).Type, fieldPath); fault != nil {
+		if fault := w.check(fieldType, fieldPath); fault != nil {
 			return fault
 		}
 	}

@@ -63,7 +63,7 @@ func (c *reportCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 	}
 	c.sent = reportRequest{}
 	if err := lenientJSON.UnmarshalFromString(view(body), &c.sent); err != nil {
-		return diagnose(body, reflect.TypeFor[reportRequest]())
+		return diagnose(body, reflect.TypeFor[reportRequest](), false)
 	}
 	downloads, plays, err := c.sent.read(&c.report)
 	if err != nil {

@@ -101,6 +101,8 @@ func TestMalformedReports(t *testing.T) {
 	s := newSite(t, "")
 	for body, detail := range map[string]string{
 		``: "body: is empty", `{"ticket":`: "body: not JSON", `"x"`: "body: must be an object",
+		`{"new":1,"plays":` + strings.Repeat("[", 5000) + strings.Repeat("]", 5000) + `}`: "body: nested too deeply",
+
 		`{"new":{"plays":1},"plays":{}}`: "plays: must be a list",
 	} {
 		requireProblem(t, s.post("/report", body), http.StatusBadRequest, detail)

@@ -88,7 +88,7 @@ func (d *rerankDecoder) decode(body []byte) (*rerankRequest, error) {
 	}
 	d.request = rerankRequest{Candidates: d.candidates[:0]}
 	if err := strictJSON.UnmarshalFromString(view(body), &d.request); err != nil {
-		return nil, diagnose(body, reflect.TypeFor[rerankRequest]())
+		return nil, diagnose(body, reflect.TypeFor[rerankRequest](), true)
 	}
 	if err := checkLengths(len(d.request.Candidates), len(d.request.Downloads)); err != nil {
 		return nil, err
