@@ -30,7 +30,7 @@ func (t *Trial) ranking(treatments int) []int {
 	var averages []Result
 	for treatment, count := range counts {
 		if count > 0 {
-			averages = append(averages, Result{treatment, sums[treatment] / count})
+			averages = append(averages, Result{Treatment: treatment, QoE: sums[treatment] / count})
 		}
 	}
 	slices.SortFunc(averages, byQoE)
@@ -73,7 +73,7 @@ func (t *Trial) bootstrap(ranking []int) []int {
 
 // recommend gives a cohort its best bootstrap treatment, then the best of the
 // others that it measured, then, if those are too few, the best by ranking.
-func (c *TrialCohort) recommend(bootstrap, ranking []int) []int {
+func (c *Row) recommend(bootstrap, ranking []int) []int {
 	results := slices.SortedFunc(slices.Values(c.Results), byQoE)
 	var set []int
 	add := func(treatment int) {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -36,15 +37,31 @@ type Param struct {
 type Catalogue struct {
 	Treatments []*Treatment
 	byID       map[string]int // in lower case
+	byVersion  map[uint64]int
 }
 
 // Default is the treatment of viewers about whom there is no evidence.
 func (c *Catalogue) Default() *Treatment { return c.Treatments[0] }
 
-// find returns a treatment's place, whatever the case of id.
-func (c *Catalogue) find(id string) (int, bool) {
+// Find returns a treatment's place, whatever the case of id.
+func (c *Catalogue) Find(id string) (int, bool) {
 	i, ok := c.byID[strings.ToLower(id)]
 	return i, ok
+}
+
+// FindVersion returns the place of the treatment that has this Version.
+func (c *Catalogue) FindVersion(version uint64) (int, bool) {
+	i, ok := c.byVersion[version]
+	return i, ok
+}
+
+// IDs names the treatments at these places.
+func (c *Catalogue) IDs(places []int) []string {
+	ids := make([]string, len(places))
+	for i, place := range places {
+		ids[i] = c.Treatments[place].ID
+	}
+	return ids
 }
 
 const (
@@ -57,13 +74,19 @@ var builtIn []byte
 
 // LoadCatalogue reads a treatments file, or the built-in one if path is empty.
 func LoadCatalogue(path string) (*Catalogue, error) {
-	var s *sheet.Sheet
-	var err error
 	if path == "" {
-		s, err = sheet.Read("built-in treatments", bytes.NewReader(builtIn), treatmentColumn)
-	} else {
-		s, err = sheet.Open(path, treatmentColumn)
+		return ReadCatalogue("built-in treatments", bytes.NewReader(builtIn))
 	}
+	s, err := sheet.Open(path, treatmentColumn)
+	if err != nil {
+		return nil, err
+	}
+	return readCatalogue(s)
+}
+
+// ReadCatalogue reads the text of a treatments file. Errors call it name.
+func ReadCatalogue(name string, r io.Reader) (*Catalogue, error) {
+	s, err := sheet.Read(name, r, treatmentColumn)
 	if err != nil {
 		return nil, err
 	}
@@ -74,14 +97,14 @@ func readCatalogue(s *sheet.Sheet) (*Catalogue, error) {
 	if len(s.Rows) == 0 || len(s.Rows) > maxTreatments {
 		return nil, fmt.Errorf("%s: has %d treatments below its header, and needs 1 to %d", s.Name, len(s.Rows), maxTreatments)
 	}
-	c := &Catalogue{byID: make(map[string]int, len(s.Rows))}
+	c := &Catalogue{byID: make(map[string]int, len(s.Rows)), byVersion: make(map[uint64]int, len(s.Rows))}
 	idColumn := s.Column(treatmentColumn)
 	for i, row := range s.Rows {
 		id := row.Cells[idColumn]
 		if id == "" || len(id) > MaxNameBytes {
 			return nil, s.Errorf(row.Line, "treatment: needs an id of 1 to %d bytes", MaxNameBytes)
 		}
-		if first, taken := c.find(id); taken {
+		if first, taken := c.Find(id); taken {
 			return nil, s.Errorf(row.Line, "treatment: %q is already on line %d", id, s.Rows[first].Line)
 		}
 		c.byID[strings.ToLower(id)] = i
@@ -95,10 +118,11 @@ func readCatalogue(s *sheet.Sheet) (*Catalogue, error) {
 			return nil, err
 		}
 	}
-	for _, t := range c.Treatments {
+	for place, t := range c.Treatments {
 		if err := t.seal(); err != nil {
 			return nil, fmt.Errorf("%s: treatment %q: %w", s.Name, t.ID, err)
 		}
+		c.byVersion[t.Version] = place
 	}
 	return c, nil
 }

@@ -139,10 +139,10 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 func trialOf(rows ...[]float64) *Trial {
 	var trial Trial
 	for i, row := range rows {
-		c := TrialCohort{Cohort: device(i)}
+		c := Row{Cohort: device(i)}
 		for treatment, qoe := range row {
 			if !math.IsNaN(qoe) {
-				c.Results = append(c.Results, Result{treatment, qoe})
+				c.Results = append(c.Results, Result{Treatment: treatment, QoE: qoe})
 			}
 		}
 		trial.Cohorts = append(trial.Cohorts, c)

@@ -3,6 +3,7 @@ package playback
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"feedfit/playback/sheet"
 )
@@ -10,11 +11,11 @@ import (
 // Trial is the result of a randomised trial: QoE by cohort and treatment.
 // Cells may be missing.
 type Trial struct {
-	Cohorts []TrialCohort // in the file's order; each has a result
+	Cohorts []Row // each has a result
 }
 
-// TrialCohort is one cohort's results.
-type TrialCohort struct {
+// Row is one cohort's results.
+type Row struct {
 	Cohort
 	Results []Result
 }
@@ -23,20 +24,53 @@ type TrialCohort struct {
 type Result struct {
 	Treatment int // place in the catalogue
 	QoE       float64
+	Plays     float64 // 0 when it is not known
 }
 
-// maxQoE keeps sums of QoE finite.
+// Has says whether the row has a result for a treatment.
+func (r Row) Has(treatment int) bool {
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Treatment == treatment })
+}
+
+// ByDevice groups rows by their device, in order of first appearance.
+func ByDevice(rows []Row) [][]Row {
+	var devices [][]Row
+	places := map[string]int{}
+	for _, row := range rows {
+		if _, known := places[row.Device]; !known {
+			places[row.Device], devices = len(devices), append(devices, nil)
+		}
+		devices[places[row.Device]] = append(devices[places[row.Device]], row)
+	}
+	return devices
+}
+
+// maxQoE keeps sums of QoE, and of plays, finite.
 const maxQoE = 1e12
 
-// LoadTrial reads a file of results for the catalogue's treatments.
+// LoadTrial reads a file of results that has at least one.
 func LoadTrial(path string, catalogue *Catalogue) (*Trial, error) {
+	rows, err := LoadResults(path, catalogue)
+	if err != nil {
+		return nil, err
+	}
+	rows = slices.DeleteFunc(rows, func(row Row) bool { return len(row.Results) == 0 })
+	if len(rows) == 0 {
+		return nil, fmt.Errorf("%s: has no results below its header", path)
+	}
+	return &Trial{rows}, nil
+}
+
+// LoadResults reads a file of results for the catalogue's treatments. It gives
+// a row to every cohort that the file names, in the file's order.
+func LoadResults(path string, catalogue *Catalogue) ([]Row, error) {
 	s, err := sheet.Open(path, "device", "network_cluster", "content", treatmentColumn, "qoe")
 	if err != nil {
 		return nil, err
 	}
 	type cell struct{ cohort, treatment int }
 	var (
-		trial   Trial
+		rows    []Row
 		columns = findTrialColumns(s)
 		places  = map[Cohort]int{}
 		lines   = map[cell]int{}
@@ -50,25 +84,22 @@ func LoadTrial(path string, catalogue *Catalogue) (*Trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !measured {
-			continue
-		}
 		place, known := places[cohort]
 		if !known {
-			place, places[cohort] = len(trial.Cohorts), len(trial.Cohorts)
-			trial.Cohorts = append(trial.Cohorts, TrialCohort{Cohort: cohort})
+			place, places[cohort] = len(rows), len(rows)
+			rows = append(rows, Row{Cohort: cohort})
+		}
+		if !measured {
+			continue
 		}
 		if first, repeated := lines[cell{place, result.Treatment}]; repeated {
 			return nil, s.Errorf(row.Line, "%q, %v, %v already has a result for %q on line %d; merge the two rows",
 				cohort.Device, cohort.Cluster, cohort.Content, catalogue.Treatments[result.Treatment].ID, first)
 		}
 		lines[cell{place, result.Treatment}] = row.Line
-		trial.Cohorts[place].Results = append(trial.Cohorts[place].Results, result)
+		rows[place].Results = append(rows[place].Results, result)
 	}
-	if len(trial.Cohorts) == 0 {
-		return nil, fmt.Errorf("%s: has no results below its header", s.Name)
-	}
-	return &trial, nil
+	return rows, nil
 }
 
 type trialColumns struct {
@@ -101,7 +132,10 @@ func (c trialColumns) cohort(row sheet.Row) (Cohort, error) {
 
 // result reads a row's cell. One with a blank qoe, or no plays, was not measured.
 func (c trialColumns) result(row sheet.Row, catalogue *Catalogue) (result Result, measured bool, err error) {
-	treatment, ok := catalogue.find(row.Cells[c.treatment])
+	if row.Cells[c.treatment] == "" && row.Cells[c.qoe] == "" { // the row only names a cohort
+		return result, false, nil
+	}
+	treatment, ok := catalogue.Find(row.Cells[c.treatment])
 	if !ok {
 		return result, false, c.Errorf(row.Line, "treatment: %q is not in the catalogue; give its file with --treatments", row.Cells[c.treatment])
 	}
@@ -113,6 +147,7 @@ func (c trialColumns) result(row sheet.Row, catalogue *Catalogue) (result Result
 		if plays < 0 || plays != math.Trunc(plays) {
 			return result, false, c.Errorf(row.Line, "plays: %q is not a whole number of 0 or more", row.Cells[c.plays])
 		}
+		result.Plays = min(plays, maxQoE)
 	}
 	if row.Cells[c.qoe] == "" {
 		return result, false, nil
@@ -121,5 +156,5 @@ func (c trialColumns) result(row sheet.Row, catalogue *Catalogue) (result Result
 	if err == nil && math.Abs(qoe) > maxQoE {
 		err = c.Errorf(row.Line, "qoe: %q is outside ±%g", row.Cells[c.qoe], maxQoE)
 	}
-	return Result{treatment, qoe}, err == nil, err
+	return Result{treatment, qoe, result.Plays}, err == nil, err
 }
