@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,16 +17,19 @@ import (
 	"github.com/spf13/viper"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"feedfit/playback/live"
 )
 
 // Serve is the settings of the service. docs/configuration.md describes each.
 type Serve struct {
+	Method
 	Main, Admin   Listener
 	DataDir       string // "" when the user has no home to keep one in
 	DataDirChosen bool   // it is not the default
-	Treatments    string
-	RCT           string
+	Learning      live.Settings
 	MaxClients    int
+	MaxPlays      int
 	ShutdownDelay time.Duration
 	JSONLogs      bool
 }
@@ -42,60 +44,39 @@ const maxMaxClients = 1_000_000_000
 
 // AddFlags declares the flags that Load reads.
 func AddFlags(flags *pflag.FlagSet) {
-	var dataDir string
-	if dir, err := os.UserConfigDir(); err == nil {
-		dataDir = filepath.Join(dir, "feedfit")
-	}
-	flags.String("config", "", "settings `file` (.yaml, .toml or .json), with these flags' names as keys")
+	AddMethodFlags(flags)
+	addDataDirFlag(flags)
 	flags.String("listen", "127.0.0.1:8080", "`address` of /rerank and /report; off loopback it needs FEEDFIT_API_KEY")
 	flags.String("admin-listen", "127.0.0.1:8081", "`address` of the admin API; off loopback it needs FEEDFIT_ADMIN_KEY")
-	flags.String("data-dir", dataDir, "`folder` for what must survive a restart")
-	flags.String("treatments", "", "CSV `file` of treatments (default: the built-in catalogue)")
-	flags.String("rct", "", "CSV `file` of trial results (default: none, so everyone gets the default treatment)")
 	flags.Int("max-clients", 1_000_000, "most clients whose bandwidth is remembered, at about 700 bytes each")
+	flags.Int("max-plays", 2_000_000, "most plays remembered against retries, each for a day, at about 60 bytes of disk")
+	addLearningFlags(flags)
 	flags.Duration("shutdown-delay", 0, "how long to keep serving with /readyz failing, once told to stop")
 	flags.String("log-format", "text", "`format` of the log: text or json")
 }
 
 // Load reads parsed flags, the environment and the settings file.
 func Load(flags *pflag.FlagSet) (Serve, error) {
-	v := viper.New()
-	v.SetEnvPrefix("FEEDFIT")
-	v.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
-	v.AutomaticEnv()
-	if err := v.BindPFlags(flags); err != nil {
+	v, err := newValues(flags)
+	if err != nil {
 		return Serve{}, err
 	}
-	if path := v.GetString("config"); path != "" {
-		if err := mergeFile(v, path, flags); err != nil {
-			return Serve{}, fmt.Errorf("config %s: %w", path, err)
-		}
+	s := Serve{
+		Main:          v.listener("listen", "FEEDFIT_API_KEY"),
+		Admin:         v.listener("admin-listen", "FEEDFIT_ADMIN_KEY"),
+		DataDir:       v.GetString("data-dir"),
+		DataDirChosen: v.IsSet("data-dir"),
+		Method:        v.method(),
+		MaxClients:    v.whole("max-clients", 1, maxMaxClients),
+		MaxPlays:      v.whole("max-plays", 1, 1_000_000_000),
+		ShutdownDelay: v.duration("shutdown-delay", 0),
+		JSONLogs:      v.choice("log-format", "text", "json") == "json",
 	}
-
-	s := Serve{DataDir: v.GetString("data-dir"), Treatments: v.GetString("treatments"), RCT: v.GetString("rct")}
-	s.DataDirChosen = v.IsSet("data-dir")
-	var mainErr, adminErr, err error
-	s.Main, mainErr = listener(v, "listen", "FEEDFIT_API_KEY")
-	s.Admin, adminErr = listener(v, "admin-listen", "FEEDFIT_ADMIN_KEY")
-	faults := []error{mainErr, adminErr}
-	// Parsed here, since viper's own conversions turn a typo into 0.
-	want := func(name, what string) {
-		faults = append(faults, fmt.Errorf("%s: must be %s, not %q", name, what, v.GetString(name)))
-	}
-	if s.MaxClients, err = strconv.Atoi(v.GetString("max-clients")); err != nil || s.MaxClients < 1 || s.MaxClients > maxMaxClients {
-		want("max-clients", fmt.Sprint("a whole number from 1 to ", maxMaxClients))
-	}
-	if s.ShutdownDelay, err = time.ParseDuration(v.GetString("shutdown-delay")); err != nil || s.ShutdownDelay < 0 {
-		want("shutdown-delay", "a duration such as 5s")
-	}
-	format := strings.ToLower(v.GetString("log-format"))
-	if s.JSONLogs = format == "json"; !s.JSONLogs && format != "text" {
-		want("log-format", "text or json")
-	}
-	return s, errors.Join(faults...)
+	s.Learning = v.learning(s.Settings)
+	return s, v.err()
 }
 
-func mergeFile(v *viper.Viper, path string, flags *pflag.FlagSet) error {
+func mergeFile(v *viper.Viper, path string) error {
 	kind := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
 	if !slices.Contains([]string{"yaml", "yml", "toml", "json"}, kind) {
 		return errors.New("the name must end in .yaml, .toml or .json")
@@ -110,9 +91,10 @@ func mergeFile(v *viper.Viper, path string, flags *pflag.FlagSet) error {
 	if err := parsed.ReadConfig(transform.NewReader(file, unicode.BOMOverride(transform.Nop))); err != nil {
 		return err
 	}
-	settings := parsed.AllSettings()
+	settings, flags := parsed.AllSettings(), pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	AddFlags(flags) // one file serves every command
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if flags.Lookup(name) == nil || name == "config" || name == "help" {
+		if flags.Lookup(name) == nil || name == "config" {
 			return fmt.Errorf("%q is not a setting; use the names of the flags in `feedfit serve --help`, and the environment for keys", name)
 		}
 		switch settings[name].(type) {
@@ -125,15 +107,16 @@ func mergeFile(v *viper.Viper, path string, flags *pflag.FlagSet) error {
 
 // listener takes its key from the environment alone: a flag would show in the
 // process list, and a settings file tends to be committed.
-func listener(v *viper.Viper, name, keyVariable string) (Listener, error) {
+func (v *values) listener(name, keyVariable string) Listener {
 	text := v.GetString(name)
 	addr, err := net.ResolveTCPAddr("tcp", text)
 	if err != nil || text == "" {
-		return Listener{}, fmt.Errorf("%s: must be a host and port such as 127.0.0.1:8080, not %q", name, text)
+		v.require(false, name, "a host and port such as 127.0.0.1:8080")
+		return Listener{}
 	}
 	key := strings.TrimSpace(os.Getenv(keyVariable))
 	if key == "" && !addr.IP.IsLoopback() {
-		return Listener{}, fmt.Errorf("%s: %s is not a loopback address, so %s must be set", name, text, keyVariable)
+		v.faults = append(v.faults, fmt.Errorf("%s: %s is not a loopback address, so %s must be set", name, text, keyVariable))
 	}
-	return Listener{addr, key}, nil
+	return Listener{addr, key}
 }

@@ -35,3 +35,14 @@ func requireLocalName(next handler) handler {
 		return next(w, r)
 	}
 }
+
+// requireSameOrigin stops another site's page from sending commands through an operator's browser.
+func requireSameOrigin(next handler) handler {
+	protection := http.NewCrossOriginProtection()
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if protection.Check(r) != nil {
+			return refuse(http.StatusForbidden, "Origin: a page of another site cannot send commands")
+		}
+		return next(w, r)
+	}
+}

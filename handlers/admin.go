@@ -1,32 +1,37 @@
 package handlers
 
 import (
-	"cmp"
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/pprof"
-	"slices"
-	"strings"
+	"os"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"feedfit/playback"
+	"feedfit/playback/live"
 )
 
 // Admin returns the admin listener's routes.
 func Admin(o Options) http.Handler {
-	s := server{o}
+	s := server{Options: o}
 	r := s.newRouter()
 	r.Get("/api/cohorts", s.handle(s.cohorts))
+	r.Get("/api/status", s.handle(s.status))
+	r.Get("/api/export", s.handle(s.export))
+	for name, c := range commands(o.Learner) {
+		r.Post("/api/"+name, s.handle(s.command(name, c)))
+	}
 	r.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(o.Metrics.registry, promhttp.HandlerOpts{}))
 	r.Get("/debug/pprof/*", pprof.Index)
 	r.Get("/debug/pprof/profile", pprof.Profile)
 	r.Get("/debug/pprof/trace", pprof.Trace)
 
-	routes := func(w http.ResponseWriter, req *http.Request) error {
+	routes := requireSameOrigin(func(w http.ResponseWriter, req *http.Request) error {
 		r.ServeHTTP(w, req)
 		return nil
-	}
+	})
 	if o.Key == "" {
 		return s.handle(requireLocalName(routes))
 	}
@@ -34,51 +39,48 @@ func Admin(o Options) http.Handler {
 }
 
 type cohortList struct {
-	Cohorts []cohortStatus `json:"cohorts"`
+	Cohorts []live.CohortStatus `json:"cohorts"`
 }
 
-type cohortStatus struct {
-	Device     string            `json:"device"`
-	Cluster    string            `json:"network_cluster"`
-	Content    string            `json:"content"`
-	Phase      playback.Phase    `json:"phase"`
-	Treatments []treatmentStatus `json:"treatments"`
-}
-
-type treatmentStatus struct {
-	ID    string   `json:"id"`
-	Share float64  `json:"share"`
-	Plays int64    `json:"plays"`
-	QoE   *float64 `json:"qoe"`
-}
-
-// cohorts lists the trial's cohorts and those that have reported a play.
-func (s server) cohorts(w http.ResponseWriter, _ *http.Request) error {
-	counts := s.Feed.Plays.Counts()
-	cohorts := s.Feed.Policy.Cohorts()
-	for cell := range counts {
-		cohorts = append(cohorts, cell.Cohort)
+func sendJSON[Answer cohortList | live.Status](w http.ResponseWriter, answer Answer, err error) error {
+	if err != nil {
+		return err
 	}
-	slices.SortFunc(cohorts, func(a, b playback.Cohort) int {
-		return cmp.Or(strings.Compare(a.Device, b.Device), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Content, b.Content))
-	})
-	list := cohortList{Cohorts: []cohortStatus{}}
-	for _, cohort := range slices.Compact(cohorts) {
-		set := s.Feed.Policy.Set(cohort)
-		status := cohortStatus{cohort.Device, cohort.Cluster.String(), cohort.Content.String(), set.Phase, nil}
-		for _, t := range set.Treatments {
-			entry := treatmentStatus{
-				ID: t.ID, Share: 1 / float64(len(set.Treatments)),
-				Plays: counts[playback.Cell{Cohort: cohort, Treatment: t.Version}],
-			}
-			if qoe, measured := set.QoE[t]; measured {
-				entry.QoE = &qoe
-			}
-			status.Treatments = append(status.Treatments, entry)
-		}
-		list.Cohorts = append(list.Cohorts, status)
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return err
 	}
 	w.Header()["Content-Type"] = jsonType
-	_ = json.NewEncoder(w).Encode(list) // a failed write means that the caller has gone
+	_, _ = w.Write(append(text, '\n')) // a failed write means that the caller has gone
+	return nil
+}
+
+func (s server) cohorts(w http.ResponseWriter, _ *http.Request) error {
+	list, err := s.Learner.Cohorts()
+	return sendJSON(w, cohortList{list}, err)
+}
+
+func (s server) status(w http.ResponseWriter, _ *http.Request) error {
+	status, err := s.Learner.Status()
+	return sendJSON(w, status, err)
+}
+
+// export goes through a file, so that a slow reader cannot hold up the store.
+func (s server) export(w http.ResponseWriter, _ *http.Request) error {
+	spool, err := os.CreateTemp("", "feedfit-export")
+	if err == nil {
+		defer os.Remove(spool.Name())
+		defer spool.Close()
+		err = s.Export(spool)
+	}
+	if err == nil {
+		_, err = spool.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		return refuse(http.StatusServiceUnavailable, "export: %v", err)
+	}
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * time.Minute)) // else the server's holds
+	w.Header().Set("Content-Type", "application/jsonl")
+	_, _ = io.Copy(w, spool) // a failed write means that the caller has gone
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 	"feedfit/bandwidth"
 	"feedfit/handlers/feed"
 	"feedfit/playback"
+	"feedfit/playback/azeem"
+	"feedfit/playback/live"
+	"feedfit/playback/store"
 )
 
 // site is the service with the example trial and a clock that tests move.
@@ -21,6 +24,7 @@ type site struct {
 	options Options
 	main    http.Handler
 	now     time.Time
+	store   *store.Store
 }
 
 func newSite(t testing.TB, key string) *site {
@@ -33,11 +37,26 @@ func newSite(t testing.TB, key string) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &site{now: time.Unix(1_800_000_000, 0)}
-	s.options = Options{Key: key, Log: slog.New(slog.DiscardHandler), Ready: func() bool { return true }, Feed: &feed.Service{
-		Model: bandwidth.DefaultModel(), Histories: bandwidth.NewStore(1000), Policy: playback.NewPolicy(catalogue, trial),
-		Plays: playback.NewLedger(1000, 1000), Secret: feed.Secret{1},
-		Now: func() time.Time { return s.now }, Random: rand.Uint64,
+	return newSiteWith(t, key, live.Options{Settings: live.DefaultSettings(), Catalogue: catalogue, Trial: trial})
+}
+
+func newSiteWith(t testing.TB, key string, learning live.Options) *site {
+	t.Helper()
+	kept, err := store.Open(t.TempDir(), 1_000_000)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { kept.Close() })
+	s := &site{now: time.Unix(1_800_000_000, 0), store: kept}
+	clock, log := func() time.Time { return s.now }, slog.New(slog.DiscardHandler)
+	learning.Store, learning.Now, learning.Pace, learning.Log = kept, clock, azeem.Unpaced, log
+	learner, err := live.New(learning)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.options = Options{Key: key, Log: log, Ready: func() bool { return true }, Learner: learner, Export: kept.Export, Feed: &feed.Service{
+		Model: bandwidth.DefaultModel(), Histories: bandwidth.NewStore(1000), Policy: learner.Policy,
+		Plays: kept, Secret: feed.Secret{1}, Now: clock, Random: rand.Uint64,
 	}}
 	s.options.Metrics = NewMetrics(s.options.Feed)
 	if s.main, err = Main(s.options); err != nil {

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"errors"
 	"net/http"
 	"reflect"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"feedfit/bandwidth"
 	"feedfit/handlers/feed"
+	"feedfit/playback"
 )
 
 // maxNamed is how many entries of a list are looked at, and so bounds the
@@ -49,14 +51,14 @@ var reportCalls = sync.Pool{New: func() any { return new(reportCall) }}
 
 func (s server) report(w http.ResponseWriter, r *http.Request) error {
 	call := reportCalls.Get().(*reportCall)
-	err := call.serve(&s.Options, w, r)
+	err := call.serve(&s, w, r)
 	if call.worthPooling() {
 		reportCalls.Put(call)
 	}
 	return err
 }
 
-func (c *reportCall) serve(o *Options, w http.ResponseWriter, r *http.Request) error {
+func (c *reportCall) serve(o *server, w http.ResponseWriter, r *http.Request) error {
 	body, err := c.read(w, r)
 	if err != nil {
 		return err
@@ -70,6 +72,12 @@ func (c *reportCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 		return err
 	}
 	receipt, err := o.Feed.Report(&c.report)
+	if errors.Is(err, feed.ErrNotStored) {
+		// Anyone may call, so the cause is for the log alone.
+		o.storeFaults.Do(func() { o.Log.Error("reports are being refused", "error", err) })
+		w.Header().Set("Retry-After", "30")
+		return refuse(http.StatusServiceUnavailable, "plays: could not be stored, and none was counted; send the report again later")
+	}
 	if err != nil {
 		return refuse(http.StatusUnauthorized, "ticket: %v", err)
 	}
@@ -139,11 +147,10 @@ func readEntries[Wire, Entry any](out *[]Entry, list value, read func(*Wire, *fi
 
 func (p *play) read(f *fields) feed.Play {
 	ticket, _ := p.Ticket.text()
-	return feed.Play{
-		Ticket:        ticket,
+	return feed.Play{Ticket: ticket, Figures: playback.Figures{
 		StartupMs:     f.number("startup_ms", p.StartupMs),
 		Stalls:        f.whole("stalls", p.Stalls),
 		LargeSwitches: f.whole("large_switches", p.LargeSwitches),
 		DegradedShare: f.number("degraded_share", p.DegradedShare),
-	}
+	}}
 }

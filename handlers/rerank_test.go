@@ -108,7 +108,7 @@ func TestClientsSpreadOverTheirCohortsSet(t *testing.T) {
 	for _, c := range []struct {
 		spellings []string
 		want      int
-	}{{[]string{"Pixel 8", " pixel  8 ", "PIXEL 8"}, 5}, {[]string{"小米 14 – Pro", "小米  14 – PRO"}, 3}} {
+	}{{[]string{"Pixel 8", " pixel  8 ", "PIXEL 8"}, 5}, {[]string{"小米 14 – Pro", "小米  14 – PRO"}, 3 + 1}} { // the holdout has the default
 		seen := map[string]bool{}
 		for client := range 100 {
 			own := map[string]bool{}

@@ -8,10 +8,13 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
+	"golang.org/x/time/rate"
 
 	"feedfit/handlers/feed"
+	"feedfit/playback/live"
 )
 
 // Options are what a listener's routes need.
@@ -21,16 +24,23 @@ type Options struct {
 	Key     string // the listener's bearer key; "" leaves it open
 	Log     *slog.Logger
 	Ready   func() bool // the main listener's answer to /readyz
+
+	// The admin listener's.
+	Learner *live.Learner
+	Export  func(io.Writer) error
 }
 
-type server struct{ Options }
+type server struct {
+	Options
+	storeFaults *rate.Sometimes // keeps a full disk from flooding the log
+}
 
 // Main returns the main listener's routes, with its codecs compiled.
 func Main(o Options) (http.Handler, error) {
 	if err := warmCodecs(); err != nil {
 		return nil, fmt.Errorf("compile JSON codecs: %w", err)
 	}
-	s := server{o}
+	s := server{o, &rate.Sometimes{Interval: time.Minute}}
 	r := s.newRouter()
 	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Key, "FEEDFIT_API_KEY", s.rerank))))
 	r.Post("/report", s.handle(o.Metrics.measure("report", s.report)))

@@ -90,6 +90,6 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 }
 
 func TestAPanicCostsOneRequestAndShowsNothing(t *testing.T) {
-	h := server{newSite(t, "").options}.handle(func(http.ResponseWriter, *http.Request) error { panic("secret") })
+	h := server{Options: newSite(t, "").options}.handle(func(http.ResponseWriter, *http.Request) error { panic("secret") })
 	requireProblem(t, call(h, http.MethodGet, "/", ""), http.StatusInternalServerError, "the service failed")
 }

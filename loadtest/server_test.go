@@ -68,16 +68,18 @@ func build(b *testing.B, pkg string) string {
 	return binary
 }
 
-// target is a server in a process of its own, on one core, with connections open.
+// target is a server in a process of its own, with connections open.
 type target struct {
-	conns []*bufio.ReadWriter
-	sent  atomic.Int64
+	conns   []*bufio.ReadWriter
+	addr    string
+	sent    atomic.Int64
+	trained atomic.Bool
 }
 
-func launch(b *testing.B, binary string, args ...string) *target {
+func launch(b *testing.B, cores int, binary string, args ...string) *target {
 	const connections = 16
 	cmd := exec.CommandContext(b.Context(), binary, args...)
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
+	cmd.Env = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", cores))
 	logs, err := cmd.StderrPipe()
 	if err == nil {
 		err = cmd.Start()
@@ -86,15 +88,21 @@ func launch(b *testing.B, binary string, args ...string) *target {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _ = cmd.Wait() }) // the context has killed it by then
-	var line struct{ Listen string }
-	for decoder := json.NewDecoder(logs); line.Listen == ""; {
+	var line struct{ Listen, Msg string }
+	decoder := json.NewDecoder(logs)
+	for line.Listen == "" {
 		if err := decoder.Decode(&line); err != nil {
 			b.Fatalf("%s did not start: %v", args, err)
 		}
 	}
-	t := new(target)
+	t := &target{addr: line.Listen}
+	go func() {
+		for decoder.Decode(&line) == nil {
+			t.trained.CompareAndSwap(false, line.Msg == "trained the predictor")
+		}
+	}()
 	for range connections {
-		conn, err := new(net.Dialer).DialContext(b.Context(), "tcp", line.Listen)
+		conn, err := new(net.Dialer).DialContext(b.Context(), "tcp", t.addr)
 		if err == nil {
 			err = conn.SetDeadline(time.Now().Add(10 * time.Minute))
 		}
@@ -159,10 +167,10 @@ func BenchmarkServer(b *testing.B) {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the clients leave the server's core alone
 			w := newWorkload(b, s)
 			targets := []*target{
-				launch(b, yardstick, "floor"),
-				launch(b, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
+				launch(b, 1, yardstick, "floor"),
+				launch(b, 1, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
 					"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv"),
-				launch(b, yardstick, "textbook"),
+				launch(b, 1, yardstick, "textbook"),
 			}
 			for _, t := range targets {
 				t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })

@@ -4,6 +4,8 @@
 package playback
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,9 +19,14 @@ const MaxNameBytes = 256
 
 // Cohort is a group of plays that one treatment should suit alike.
 type Cohort struct {
-	Device  string // from DeviceName
-	Cluster Cluster
-	Content Content
+	Device  string  `json:"device"` // from DeviceName
+	Cluster Cluster `json:"network_cluster"`
+	Content Content `json:"content"`
+}
+
+// Compare orders cohorts by device, then cluster, then content.
+func (c Cohort) Compare(other Cohort) int {
+	return cmp.Or(strings.Compare(c.Device, other.Device), cmp.Compare(c.Cluster, other.Cluster), cmp.Compare(c.Content, other.Content))
 }
 
 // UnknownDevice is the name of every device that gives no model.
@@ -58,6 +65,14 @@ var clusterNames = []string{"unknown", "poor", "fair", "good", "great"}
 
 func (c Cluster) String() string { return clusterNames[c] }
 
+// MarshalText gives its name.
+func (c Cluster) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText reads its name.
+func (c *Cluster) UnmarshalText(name []byte) error {
+	return unmarshalName(c, "network_cluster", clusterNames, name)
+}
+
 // ParseCluster reads a cluster's name in any letter case.
 func ParseCluster(name string) (Cluster, bool) { return parseName[Cluster](clusterNames, name) }
 
@@ -91,10 +106,26 @@ var contentNames = []string{"sd", "hd", "uhd"}
 
 func (c Content) String() string { return contentNames[c] }
 
+// MarshalText gives its name.
+func (c Content) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText reads its name.
+func (c *Content) UnmarshalText(name []byte) error {
+	return unmarshalName(c, "content", contentNames, name)
+}
+
 // ParseContent reads a quality's name in any letter case.
 func ParseContent(name string) (Content, bool) { return parseName[Content](contentNames, name) }
 
 func parseName[T ~uint8](names []string, name string) (T, bool) {
 	i := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) })
 	return T(max(i, 0)), i >= 0
+}
+
+func unmarshalName[T ~uint8](into *T, field string, names []string, name []byte) error {
+	var ok bool
+	if *into, ok = parseName[T](names, string(name)); !ok {
+		return fmt.Errorf("%s: %.60q is not one of %s", field, name, strings.Join(names, ", "))
+	}
+	return nil
 }

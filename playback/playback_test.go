@@ -1,16 +1,12 @@
 package playback
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -31,14 +27,6 @@ func builtInCatalogue(t *testing.T) *Catalogue {
 		t.Fatal(err)
 	}
 	return c
-}
-
-func ids(set Set) string {
-	var ids []string
-	for _, t := range set.Treatments {
-		ids = append(ids, t.ID)
-	}
-	return string(set.Phase) + ": " + strings.Join(ids, " ")
 }
 
 func TestDeviceName(t *testing.T) {
@@ -135,126 +123,10 @@ func TestBadFilesNameLineAndCause(t *testing.T) {
 	}
 }
 
-// trialOf gives each device its QoE under t01, t02 and so on.
-func trialOf(rows ...[]float64) *Trial {
-	var trial Trial
-	for i, row := range rows {
-		c := Row{Cohort: device(i)}
-		for treatment, qoe := range row {
-			if !math.IsNaN(qoe) {
-				c.Results = append(c.Results, Result{Treatment: treatment, QoE: qoe})
-			}
-		}
-		trial.Cohorts = append(trial.Cohorts, c)
-	}
-	return &trial
-}
-
-func device(i int) Cohort { return Cohort{string(rune('a' + i)), Good, HD} }
-
-func TestSetsFollowAZEEM(t *testing.T) {
-	none := math.NaN()
-	policy := NewPolicy(builtInCatalogue(t), trialOf(
-		// t01 to t03 have the best averages, and resemble each other.
-		[]float64{90, 89, 88, 60, 61, 62, 63, 10},
-		[]float64{90, 89, 88, 60, 61, 62, 63, 11},
-		[]float64{70, 69, 68, 95, 50, 51, 52, 12},
-		[]float64{70, 69, 68, 50, 90, 51, 52, 13},
-		[]float64{50, 72, 71, 40, 41, 70, 53, 54},
-		[]float64{none, none, none, none, none, none, none, 99},
-	))
-	for i, want := range map[int]string{
-		9: "bootstrap: t02 t04 t05",
-		0: "ready: t02 t01 t03 t07 t06",
-		2: "ready: t04 t01 t02 t03 t07",
-		5: "ready: t08 t02 t03 t01 t04",
-	} {
-		if got := ids(policy.Set(device(i))); got != want {
-			t.Errorf("device %d has %s, want %s", i, got, want)
-		}
-	}
-}
-
-func TestEachBootstrapPickAddsTheMost(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 0))
-	for range 200 {
-		rows, treatments := make([][]float64, 1+rng.IntN(8)), 1+rng.IntN(9)
-		for i := range rows {
-			for range treatments {
-				rows[i] = append(rows[i], float64(rng.IntN(100)-50))
-			}
-		}
-		worth := func(set []int) (sum float64) {
-			for _, row := range rows {
-				best := math.Inf(-1)
-				for _, treatment := range set {
-					best = max(best, row[treatment])
-				}
-				sum += best
-			}
-			return sum
-		}
-		trial := trialOf(rows...)
-		set := trial.bootstrap(trial.ranking(treatments))
-		if len(slices.Compact(slices.Sorted(slices.Values(set)))) != min(bootstrapSize, treatments) {
-			t.Fatalf("set %v of %d treatments", set, treatments)
-		}
-		for n := range set {
-			for other := range treatments {
-				if worth(append(set[:n:n], other)) > worth(set[:n+1]) {
-					t.Fatalf("%d adds more than pick %d of %v, for %v", other, n, set, rows)
-				}
-			}
-		}
-	}
-}
-
-func TestAssignmentIsEvenAndSaltedByCohort(t *testing.T) {
-	row := []float64{1, 2, 3, 4, 5, 6}
-	policy := NewPolicy(builtInCatalogue(t), trialOf(row, row))
-	const clients = 20_000
-	shares, same := map[string]float64{}, 0.0
-	for client := range uint64(clients) {
-		got := policy.Assign(client, device(0))
-		shares[got.ID] += 1.0 / clients
-		if got == policy.Assign(client, device(1)) {
-			same += 1.0 / clients
-		}
-	}
-	shares["the same in two cohorts"] = same
-	for id, share := range shares {
-		if len(shares) != 6 || math.Abs(share-0.2) > 0.015 {
-			t.Errorf("%s has share %v among %v", id, share, shares)
-		}
-	}
-}
-
-func TestWithNoTrialEveryoneGetsTheDefault(t *testing.T) {
-	policy := NewPolicy(builtInCatalogue(t), nil)
-	for client := range uint64(100) {
-		if got := policy.Assign(client, device(int(client))); got.ID != "t01" {
-			t.Fatalf("client %d gets %s", client, got.ID)
-		}
-	}
-}
-
-func TestLedgerCountsOnceWithinItsBounds(t *testing.T) {
-	ledger, now := NewLedger(3, 2), time.Unix(1_800_000_000, 0)
-	count := func(serial uint64, cohort int, want error) {
-		t.Helper()
-		if err := ledger.Count(Play{Serial: serial, Expires: now.Add(time.Hour), Cohort: device(cohort)}, now); !errors.Is(err, want) {
-			t.Errorf("play %d: %v, want %v", serial, err, want)
-		}
-	}
-	count(1, 0, nil)
-	count(1, 0, ErrRepeat)
-	count(2, 1, nil)
-	count(3, 2, ErrFull) // a third cell
-	count(4, 0, nil)
-	count(5, 0, ErrFull) // a fourth mark
-	now = now.Add(2 * time.Hour)
-	count(5, 0, nil)
-	if diff := cmp.Diff(map[Cell]int64{{Cohort: device(0)}: 3, {Cohort: device(1)}: 1}, ledger.Counts()); diff != "" {
-		t.Error(diff)
+func TestResultsKeepCohortsThatHaveMeasuredNothing(t *testing.T) {
+	rows, err := LoadResults(file(t, "device,network_cluster,content,treatment,qoe,plays\nB,good,hd,,,\nA,poor,sd,t02,91.5,40\nB,good,hd,t01,90,0\n"), builtInCatalogue(t))
+	want := []Row{{Cohort: Cohort{"b", Good, HD}}, {Cohort{"a", Poor, SD}, []Result{{1, 91.5, 40}}}}
+	if diff := cmp.Diff(want, rows); err != nil || diff != "" {
+		t.Error(err, diff)
 	}
 }

@@ -1,95 +1,81 @@
 package playback
 
-import (
-	"maps"
-	"slices"
-
-	"github.com/cespare/xxhash/v2"
-)
+import "github.com/cespare/xxhash/v2"
 
 // Phase says how far a cohort's tuning has come.
 type Phase string
 
-// The phases.
+// The phases. docs/learning.md describes each.
 const (
-	PhaseDefault   Phase = "default"   // there is no trial to learn from
-	PhaseBootstrap Phase = "bootstrap" // the trial did not cover the cohort
-	PhaseReady     Phase = "ready"     // it has its recommended set
+	PhaseDefault   Phase = "default"
+	PhaseTrial     Phase = "trial"
+	PhaseBootstrap Phase = "bootstrap"
+	PhaseGuided    Phase = "guided"
+	PhaseReady     Phase = "ready"
 )
 
-// Set is the treatments that share a cohort's clients evenly.
+// Slots is how many equal parts a cohort's clients are hashed into. Every
+// count of treatments up to 6 divides it.
+const Slots = 240
+
+// Set is the treatments that share a cohort's clients.
 type Set struct {
-	Phase      Phase
+	Stage      uint16
 	Treatments []*Treatment
-	QoE        map[*Treatment]float64 // of those that the trial measured in this cohort
+	Counts     []uint8 // each treatment's slots
+	Table      []uint8 // each slot's place in Treatments
 }
 
-// Policy gives every cohort its set. It never changes, so any number of
-// goroutines may read it.
+// Policy says which treatment every client gets. It never changes once in use,
+// so any number of goroutines may read it.
 type Policy struct {
-	catalogue *Catalogue
-	sets      map[Cohort]Set
-	others    Set
+	Default *Treatment
+	Pins    map[Cohort]*Treatment
+	Sets    map[Cohort]*Set
+	Others  *Set    // of cohorts that are not in Sets; nil when there is no tuning
+	Holdout float64 // the share of clients
+
+	Trial *TrialPolicy // nil when none is running
 }
 
-// NewPolicy learns from a trial. With none, every cohort gets the default treatment.
-func NewPolicy(catalogue *Catalogue, trial *Trial) *Policy {
-	set := func(phase Phase, places []int) Set {
-		s := Set{Phase: phase}
-		for _, place := range places {
-			s.Treatments = append(s.Treatments, catalogue.Treatments[place])
-		}
-		return s
-	}
-	p := &Policy{catalogue: catalogue, others: set(PhaseDefault, []int{0})}
-	if trial == nil {
-		return p
-	}
-	ranking := trial.ranking(len(catalogue.Treatments))
-	bootstrap := trial.bootstrap(ranking)
-	p.others = set(PhaseBootstrap, bootstrap)
-	p.sets = make(map[Cohort]Set, len(trial.Cohorts))
-	for _, c := range trial.Cohorts {
-		places := c.recommend(bootstrap, ranking)
-		ready := set(PhaseReady, places)
-		ready.QoE = map[*Treatment]float64{}
-		for _, r := range c.Results {
-			if slices.Contains(places, r.Treatment) {
-				ready.QoE[catalogue.Treatments[r.Treatment]] = r.QoE
-			}
-		}
-		p.sets[c.Cohort] = ready
-	}
-	return p
+// TrialPolicy is a running trial.
+type TrialPolicy struct {
+	Number     uint16
+	Share      float64
+	Treatments []*Treatment
+	Cohorts    map[Cohort]bool // nil for all
 }
 
-// Default is the catalogue's default treatment.
-func (p *Policy) Default() *Treatment { return p.catalogue.Default() }
-
-// Cohorts lists those with a set of their own, in no order.
-func (p *Policy) Cohorts() []Cohort { return slices.Collect(maps.Keys(p.sets)) }
-
-// Set returns a cohort's treatments.
-func (p *Policy) Set(cohort Cohort) Set {
-	if set, ok := p.sets[cohort]; ok {
-		return set
+// Assign picks a client's treatment. Its group depends on the client alone, and
+// its slot on the client and the cohort, the same on every run and machine.
+func (p *Policy) Assign(client uint64, cohort Cohort) (*Treatment, Served) {
+	lot := float64(scramble(client)>>11) / (1 << 53)
+	draw := scramble(client ^ scramble(xxhash.Sum64String(cohort.Device)+uint64(cohort.Cluster)<<8+uint64(cohort.Content)))
+	inTrial := p.Trial != nil && lot >= 1-p.Trial.Share
+	treatment, served := p.Default, Served{Cohort: cohort}
+	if p.Others != nil && !inTrial {
+		served.Group = Tuned
 	}
-	return p.others
-}
-
-// Assign picks a client's treatment from its cohort's set, the same on every
-// run and machine. Each treatment draws a lot and the highest wins, so a change
-// to the set moves only the clients of the treatments that came or went.
-func (p *Policy) Assign(client uint64, cohort Cohort) *Treatment {
-	seed := scramble(client ^ scramble(xxhash.Sum64String(cohort.Device)+uint64(cohort.Cluster)<<8+uint64(cohort.Content)))
-	var winner *Treatment
-	var highest uint64
-	for _, t := range p.Set(cohort).Treatments {
-		if lot := scramble(seed ^ t.Version); lot >= highest {
-			winner, highest = t, lot
+	switch pinned := p.Pins[cohort]; {
+	case lot < p.Holdout:
+		if p.Others != nil {
+			served.Group = Holdout
 		}
+	case pinned != nil:
+		treatment = pinned
+	case inTrial && (p.Trial.Cohorts == nil || p.Trial.Cohorts[cohort]):
+		served.Group, served.Stage = InTrial, p.Trial.Number
+		treatment = p.Trial.Treatments[scramble(draw+uint64(p.Trial.Number))%uint64(len(p.Trial.Treatments))]
+	case p.Others != nil:
+		set := p.Sets[cohort]
+		if set == nil {
+			set = p.Others
+		}
+		place := set.Table[draw%Slots]
+		treatment, served.Stage, served.Slots = set.Treatments[place], set.Stage, set.Counts[place]
 	}
-	return winner
+	served.Treatment = treatment.Version
+	return treatment, served
 }
 
 // scramble is the finaliser of SplitMix64.

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -22,26 +25,39 @@ func newHealthcheck() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			addr := *settings.Main.Addr
-			if addr.IP == nil || addr.IP.IsUnspecified() {
-				addr.IP = net.IPv4(127, 0, 0, 1)
-			}
-			req, err := http.NewRequestWithContext(cmd.Context(), http.MethodGet, "http://"+addr.String()+"/readyz", nil)
+			answer, err := getLocal(cmd.Context(), *settings.Main.Addr, "/readyz", "", 2*time.Second)
 			if err != nil {
 				return err
 			}
-			direct := &http.Transport{DisableKeepAlives: true} // the default would use HTTP_PROXY
-			answer, err := (&http.Client{Transport: direct, Timeout: 2 * time.Second}).Do(req)
-			if err != nil {
-				return err
-			}
-			defer answer.Body.Close()
-			if answer.StatusCode != http.StatusOK {
-				return fmt.Errorf("%s answered %s", req.URL, answer.Status)
-			}
-			return nil
+			return answer.Close()
 		},
 	}
 	config.AddFlags(cmd.Flags())
 	return cmd
+}
+
+// getLocal calls a listener on this machine, and returns the body of an answer of 200.
+func getLocal(ctx context.Context, addr net.TCPAddr, path, key string, timeout time.Duration) (io.ReadCloser, error) {
+	if addr.IP == nil || addr.IP.IsUnspecified() {
+		addr.IP = net.IPv4(127, 0, 0, 1)
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr.String()+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	if key != "" {
+		req.Header.Set("Authorization", "Bearer "+key)
+	}
+	direct := &http.Transport{DisableKeepAlives: true} // the default would use HTTP_PROXY
+	answer, err := (&http.Client{Transport: direct, Timeout: timeout}).Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if answer.StatusCode != http.StatusOK {
+		defer answer.Body.Close()
+		var problem struct{ Detail string }
+		_ = json.NewDecoder(answer.Body).Decode(&problem) // the status alone will do
+		return nil, fmt.Errorf("%s answered %s: %s", req.URL, answer.Status, problem.Detail)
+	}
+	return answer.Body, nil
 }

@@ -31,7 +31,7 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(newServe(), newReplay(), newHealthcheck(), newVersion())
+	root.AddCommand(newServe(), newRecommend(), newEvaluate(), newReplay(), newExport(), newImport(), newHealthcheck(), newVersion())
 	return root
 }
 

@@ -10,10 +10,13 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 )
+
+const exampleTrial = "../../examples/simulated-trial.csv"
 
 func execute(ctx context.Context, stdout, stderr io.Writer, args ...string) error {
 	root := newRoot()
@@ -23,16 +26,34 @@ func execute(ctx context.Context, stdout, stderr io.Writer, args ...string) erro
 	return root.ExecuteContext(ctx)
 }
 
+// service is a running one's addresses.
+type service struct{ Listen, Admin string }
+
+var onFreePorts = []string{"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"}
+
+// awaitService reads a log up to the line that says where the service is, and discards the rest.
+func awaitService(t *testing.T, logs io.Reader) (s service) {
+	t.Helper()
+	var last string
+	for lines := bufio.NewScanner(logs); lines.Scan(); last = lines.Text() {
+		if err := json.Unmarshal(lines.Bytes(), &s); err == nil && s.Listen != "" {
+			go func() { _, _ = io.Copy(io.Discard, logs) }()
+			return service{"http://" + s.Listen, "http://" + s.Admin}
+		}
+	}
+	t.Fatal("the service did not start:", last)
+	return s
+}
+
 // start runs the service on free ports until stop, or the end of the test.
-func start(t *testing.T, args ...string) (addr string, stop func()) {
+func start(t *testing.T, args ...string) (s service, stop func()) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	logs, logWriter := io.Pipe()
 	done := make(chan error, 1)
 	go func() {
 		defer logWriter.Close()
-		done <- execute(ctx, io.Discard, logWriter,
-			append([]string{"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"}, args...)...)
+		done <- execute(ctx, io.Discard, logWriter, slices.Concat(onFreePorts, args)...)
 	}()
 	stop = sync.OnceFunc(func() {
 		cancel()
@@ -41,16 +62,10 @@ func start(t *testing.T, args ...string) (addr string, stop func()) {
 		}
 	})
 	t.Cleanup(stop)
-	for lines := bufio.NewScanner(logs); lines.Scan(); {
-		var line struct{ Listen string }
-		if err := json.Unmarshal(lines.Bytes(), &line); err == nil && line.Listen != "" {
-			go func() { _, _ = io.Copy(io.Discard, logs) }()
-			return line.Listen, stop
-		}
-	}
-	t.Fatal("the service did not start")
-	return "", nil
+	return awaitService(t, logs), stop
 }
+
+func (s service) addr() string { return strings.TrimPrefix(s.Listen, "http://") }
 
 type answer struct {
 	Videos []struct {
@@ -60,44 +75,69 @@ type answer struct {
 	}
 	Treatments map[string]map[string]float64
 	Bandwidth  struct{ Kbps float64 }
+	Skipped    []struct{ Reason string }
 }
 
-func post(t *testing.T, url, body string) (a answer) {
-	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
+// exchange posts a body, or gets if there is none, and decodes an answer of 200.
+func exchange[T any](ctx context.Context, url, body string) (answer T, err error) {
+	method := http.MethodPost
+	if body == "" {
+		method = http.MethodGet
+	}
+	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		t.Fatal(err)
+		return answer, err
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		t.Fatal(err)
+		return answer, err
 	}
 	defer resp.Body.Close()
-	if err := json.NewDecoder(resp.Body).Decode(&a); err != nil || resp.StatusCode != http.StatusOK {
-		t.Fatalf("%s: %s, %v", url, resp.Status, err)
+	if resp.StatusCode != http.StatusOK {
+		return answer, fmt.Errorf("%s: %s", url, resp.Status)
 	}
-	return a
+	err = json.NewDecoder(resp.Body).Decode(&answer)
+	return answer, err
+}
+
+func ask[T any](t *testing.T, url, body string) T {
+	t.Helper()
+	answer, err := exchange[T](t.Context(), url, body)
+	must(t, err)
+	return answer
+}
+
+func post(t *testing.T, url, body string) answer {
+	t.Helper()
+	return ask[answer](t, url, body)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestATicketOutlivesARestart(t *testing.T) {
 	const request = `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`
 	dir := filepath.Join(t.TempDir(), "new")
-	addr, stop := start(t, "--data-dir", dir)
-	video := post(t, "http://"+addr+"/rerank", request).Videos[0]
+	s, stop := start(t, "--data-dir", dir)
+	video := post(t, s.Listen+"/rerank", request).Videos[0]
 	if video.Treatment != "t01" {
 		t.Errorf("with no trial, the treatment is %s", video.Treatment)
 	}
-	if err := execute(t.Context(), io.Discard, io.Discard, "healthcheck", "--listen", addr); err != nil {
+	if err := execute(t.Context(), io.Discard, io.Discard, "healthcheck", "--listen", s.addr()); err != nil {
 		t.Errorf("healthcheck: %v", err)
 	}
 	stop()
-	if execute(t.Context(), io.Discard, io.Discard, "healthcheck", "--listen", addr) == nil {
+	if execute(t.Context(), io.Discard, io.Discard, "healthcheck", "--listen", s.addr()) == nil {
 		t.Error("healthcheck passes with the service stopped")
 	}
 
-	addr, _ = start(t, "--data-dir", dir, "--rct", "../../examples/simulated-trial.csv")
-	post(t, "http://"+addr+"/report", fmt.Sprintf(`{"ticket":%q,"downloads":[{"bytes":1e6,"duration_ms":1040,"ttfb_ms":40}]}`, video.Ticket))
-	if kbps := post(t, "http://"+addr+"/rerank", request).Bandwidth.Kbps; kbps != 8000 {
+	s, _ = start(t, "--data-dir", dir, "--rct", exampleTrial)
+	post(t, s.Listen+"/report", fmt.Sprintf(`{"ticket":%q,"downloads":[{"bytes":1e6,"duration_ms":1040,"ttfb_ms":40}]}`, video.Ticket))
+	if kbps := post(t, s.Listen+"/rerank", request).Bandwidth.Kbps; kbps != 8000 {
 		t.Errorf("kbps = %v after the report, want 8000", kbps)
 	}
 }
@@ -106,8 +146,8 @@ func TestAUserWithNoHomeCanServe(t *testing.T) {
 	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
 		t.Setenv(name, "")
 	}
-	addr, _ := start(t)
-	if a := post(t, "http://"+addr+"/rerank", `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`); a.Videos[0].Ticket == "" {
+	s, _ := start(t)
+	if a := post(t, s.Listen+"/rerank", `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`); a.Videos[0].Ticket == "" {
 		t.Error("no ticket")
 	}
 }
@@ -118,7 +158,7 @@ func TestADamagedSecretIsRefusedAndKept(t *testing.T) {
 	if err := os.WriteFile(path, []byte("abcd"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := keepSecret(dir); err == nil || !strings.Contains(err.Error(), path) {
+	if _, err := keepSecret(dir, newSecret()); err == nil || !strings.Contains(err.Error(), path) {
 		t.Errorf("error = %v", err)
 	}
 	if text, err := os.ReadFile(path); string(text) != "abcd" {
@@ -130,15 +170,26 @@ func TestCommandsRefuseBadArguments(t *testing.T) {
 	t.Setenv("FEEDFIT_DATA_DIR", t.TempDir())
 	taken, _ := start(t)
 	for args, want := range map[string]string{
-		"serve --listen " + taken:     "--listen changes the address",
-		"serve --data-dir main.go":    "data-dir: no folder",
-		"serve --rct none.csv":        "none.csv",
-		"serve --treatments main.go":  "main.go:1: no column named treatment",
-		"replay --bandwidth-error 10": "--bandwidth-error must be from -0.1 to 0.1",
-		"replay --rounds 0":           "--rounds must be",
-		"replay --report a.pdf":       "--report must end in",
-		"replay --gap 1":              "--gap must be",
-		"replay --traces none":        "none",
+		"serve --data-dir " + t.TempDir() + " --listen " + taken.addr(): "--listen changes the address",
+		"serve --data-dir main.go":                                      "data-dir: no folder",
+		"serve --rct none.csv":                                          "none.csv",
+		"serve --treatments main.go":                                    "main.go:1: no column named treatment",
+		"replay --bandwidth-error 10":                                   "--bandwidth-error must be from -0.1 to 0.1",
+		"serve":                                                         "in use by another feedfit; give each its own --data-dir",
+		"serve --budget 2":                                              "budget: must be a whole number from 3 to 100",
+		"serve --holdout 5":                                             "holdout: must be a number from 0 to 0.5",
+		"serve --trial-share NaN":                                       "trial-share: must be",
+		"recommend":                                                     "--rct is required",
+		"recommend --predictor best":                                    "predictor: must be auto or network",
+		"evaluate --later a.csv":                                        "need --rct",
+		"evaluate --l 0":                                                "--l must be",
+		"evaluate --rct ../../examples/simulated-trial.csv":             "leaving some out needs 4",
+		"export --data-dir none":                                        "none holds no feedfit data",
+		"import --data-dir none main.go":                                "does not begin as",
+		"replay --rounds 0":                                             "--rounds must be",
+		"replay --report a.pdf":                                         "--report must end in",
+		"replay --gap 1":                                                "--gap must be",
+		"replay --traces none":                                          "none",
 	} {
 		if err := execute(t.Context(), io.Discard, io.Discard, strings.Fields(args)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", args, err, want)
@@ -157,5 +208,30 @@ func TestReplayPrintsJSONAndNoProgressToAPipe(t *testing.T) {
 	}
 	if err := json.Unmarshal(stdout.Bytes(), &report); err != nil || !report.Generated || report.Files[0].Rounds != 40 || stderr.Len() > 0 {
 		t.Errorf("%v: %+v, and %q", err, report, &stderr)
+	}
+}
+
+func TestRecommendGivesEachCohortItsNextStep(t *testing.T) {
+	run := func(args ...string) (r recommendation) {
+		var out bytes.Buffer
+		must(t, execute(t.Context(), &out, io.Discard, append([]string{"recommend", "--rct", exampleTrial, "--json"}, args...)...))
+		must(t, json.Unmarshal(out.Bytes(), &r))
+		return r
+	}
+	bootstrap := run().Bootstrap
+	text := "device,network_cluster,content,treatment,qoe\nNew,poor,hd,,\n"
+	for i, id := range bootstrap {
+		text += fmt.Sprintf("Other,good,hd,%s,9%d\nNew,good,hd,%[1]s,8%[2]d\n", id, i)
+	}
+	text += "New,good,hd,t28,99\nNew,good,hd,t29,10\nNew,good,hd,t30,98\n"
+	path := filepath.Join(t.TempDir(), "observed.csv")
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	for _, predictor := range []string{"auto", "network"} {
+		c := run("--observed", path, "--predictor", predictor).Cohorts
+		got := fmt.Sprintln(c[0].Phase, c[0].Explore[:3], len(c[0].Explore), c[1].Device, c[1].Phase, len(c[1].Explore), c[2].Phase, c[2].Explore, c[2].Recommend)
+		want := fmt.Sprintln("bootstrap", bootstrap, 6, "other guided", 3, "ready []", []string{bootstrap[2], "t28", "t30", bootstrap[1], bootstrap[0]})
+		if got != want {
+			t.Errorf("%s: %swant %s", predictor, got, want)
+		}
 	}
 }

@@ -21,8 +21,8 @@ func TestTheREADMEShowsTheRealAnswer(t *testing.T) {
 	if err := json.Unmarshal(regexp.MustCompile("(?s)```json\n(.*?)```").FindSubmatch(read("README.md"))[1], &shown); err != nil {
 		t.Fatal(err)
 	}
-	addr, _ := start(t, "--data-dir", t.TempDir(), "--rct", "../../examples/simulated-trial.csv")
-	got := post(t, "http://"+addr+"/rerank", string(read("examples/request.json")))
+	s, _ := start(t, "--data-dir", t.TempDir(), "--rct", exampleTrial)
+	got := post(t, s.Listen+"/rerank", string(read("examples/request.json")))
 	for i := range min(len(got.Videos), len(shown.Videos)) {
 		got.Videos[i].Ticket = shown.Videos[i].Ticket // they are random
 	}

@@ -2,17 +2,13 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"feedfit/loadtest/chart"
 	"feedfit/loadtest/replay"
@@ -45,7 +41,7 @@ func newReplay() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			bar := newProgressBar(cmd.ErrOrStderr(), len(data.Files)*options.Rounds)
+			bar := newProgressBar(cmd.ErrOrStderr(), "replaying", len(data.Files)*options.Rounds)
 			report, err := replay.Run(cmd.Context(), data, options, func(rounds int) { _ = bar.Add(rounds) })
 			if err != nil {
 				return err
@@ -72,27 +68,4 @@ func newReplay() *cobra.Command {
 	flags.StringVar(&reportPath, "report", "", "also write charts and tables to a .html `file`, or the gain chart to a .png")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
-}
-
-func printReport(w io.Writer, report *replay.Report, asJSON bool) error {
-	if !asJSON {
-		return report.WriteText(w)
-	}
-	out := json.NewEncoder(w)
-	out.SetIndent("", "  ")
-	return out.Encode(report)
-}
-
-// newProgressBar draws only on a terminal.
-func newProgressBar(w io.Writer, rounds int) *progressbar.ProgressBar {
-	file, isFile := w.(*os.File)
-	if !isFile || !term.IsTerminal(int(file.Fd())) {
-		w = io.Discard
-	}
-	return progressbar.NewOptions(rounds,
-		progressbar.OptionSetWriter(w),
-		progressbar.OptionSetDescription("replaying"),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionClearOnFinish(),
-	)
 }

@@ -19,11 +19,10 @@ import (
 	"feedfit/handlers"
 	"feedfit/handlers/feed"
 	"feedfit/playback"
+	"feedfit/playback/live"
 )
 
 const (
-	maxPlayMarks  = 2_000_000
-	maxPlayCells  = 100_000
 	sweepEvery    = 10 * time.Minute
 	shutdownGrace = 20 * time.Second // no request may take longer: see newServer
 )
@@ -55,11 +54,36 @@ func newLogger(w io.Writer, asJSON bool) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, nil))
 }
 
-// serve runs until ctx ends, then lets the requests under way finish.
+// serve runs until ctx ends, and leaves the data folder in order.
 func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
-	service, err := newService(settings, log)
+	catalogue, trial, err := loadFiles(settings.Method)
 	if err != nil {
 		return err
+	}
+	data, err := openData(settings, log)
+	if err != nil {
+		return err
+	}
+	learner, err := newLearner(settings, catalogue, trial, data, log)
+	if err == nil {
+		err = listen(ctx, settings, data, learner, log)
+		if err := learner.Flush(); err != nil {
+			log.Warn("the next start will work out the latest counters again", "cause", err)
+		}
+	}
+	return errors.Join(err, data.close())
+}
+
+// listen answers until ctx ends, then lets the requests under way finish.
+func listen(ctx context.Context, settings config.Serve, data *data, learner *live.Learner, log *slog.Logger) error {
+	service := &feed.Service{
+		Model:     bandwidth.DefaultModel(),
+		Histories: bandwidth.NewStore(settings.MaxClients),
+		Policy:    learner.Policy,
+		Plays:     data,
+		Secret:    data.secret,
+		Now:       time.Now,
+		Random:    rand.Uint64,
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	metrics := handlers.NewMetrics(service)
@@ -79,11 +103,21 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
 		return fmt.Errorf("%w; --admin-listen changes the address", err)
 	}
 	defer adminSocket.Close()
+	if err := data.announce(adminSocket.Addr().String()); err != nil {
+		log.Warn("feedfit export will not find this service", "cause", err)
+	}
 
 	mainServer := newServer(routes, log)
-	adminServer := newServer(handlers.Admin(handlers.Options{Feed: service, Metrics: metrics, Key: settings.Admin.Key, Log: log}), log)
+	adminServer := newServer(handlers.Admin(handlers.Options{
+		Metrics: metrics, Key: settings.Admin.Key, Log: log, Learner: learner, Export: data.Export,
+	}), log)
 	group.Go(func() error { return mainServer.Serve(mainSocket) })
 	group.Go(func() error { return adminServer.Serve(adminSocket) })
+	group.Go(func() error {
+		learnUntilDone(ctx, learner, log)
+		return nil
+	})
+	go trainUntilDone(ctx, learner, log)
 	log.Info("serving", "listen", mainSocket.Addr().String(), "admin", adminSocket.Addr().String(), "version", version())
 
 	sweepUntilDone(ctx, service.Histories)
@@ -121,42 +155,28 @@ func sweepUntilDone(ctx context.Context, histories *bandwidth.Store) {
 	}
 }
 
-func newService(settings config.Serve, log *slog.Logger) (*feed.Service, error) {
-	policy, err := loadPolicy(settings, log)
-	if err != nil {
-		return nil, err
+func newLearner(settings config.Serve, catalogue *playback.Catalogue, trial *playback.Trial, data *data, log *slog.Logger) (*live.Learner, error) {
+	learner, err := live.New(live.Options{
+		Settings: settings.Learning, Catalogue: catalogue, Trial: trial, Store: data, Now: time.Now, Pace: newPace(), Log: log,
+	})
+	var status live.Status
+	if err == nil {
+		status, err = learner.Status()
 	}
-	secret, err := keepSecret(settings.DataDir)
-	if errors.Is(err, errNoFolder) && !settings.DataDirChosen { // a user with no home to write in
-		log.Warn("tickets will end with this process; set --data-dir", "cause", err)
-		secret = newSecret()
-	} else if err != nil {
-		return nil, fmt.Errorf("data-dir: %w", err)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("data-dir: %s: %w", data.dir, err)
+	case status.Paused:
+		log.Warn("everyone gets the default treatment until POST /api/resume on the admin listener")
+	case status.TunedFrom != live.TunedFromNothing:
+		log.Info("tuning from trial results", "from", status.TunedFrom, "treatments", len(catalogue.Treatments))
+	case status.Trial != nil:
+		log.Info("tuning begins when the trial ends", "plays", status.Trial.Plays, "goal", status.Trial.Goal)
+	case settings.Learning.TrialShare > 0:
+		log.Warn("the last trial has no results for these treatments; begin another with POST /api/trial on the admin listener")
+	default:
+		log.Info("no trial results, so everyone gets the default treatment; begin a trial with --trial-share 0.1, or give results with --rct",
+			"treatment", catalogue.Default().ID)
 	}
-	return &feed.Service{
-		Model:     bandwidth.DefaultModel(),
-		Histories: bandwidth.NewStore(settings.MaxClients),
-		Policy:    policy,
-		Plays:     playback.NewLedger(maxPlayMarks, maxPlayCells),
-		Secret:    secret,
-		Now:       time.Now,
-		Random:    rand.Uint64,
-	}, nil
-}
-
-func loadPolicy(settings config.Serve, log *slog.Logger) (*playback.Policy, error) {
-	catalogue, err := playback.LoadCatalogue(settings.Treatments)
-	if err != nil {
-		return nil, err
-	}
-	if settings.RCT == "" {
-		log.Info("no trial results, so everyone gets the default treatment; give some with --rct", "treatment", catalogue.Default().ID)
-		return playback.NewPolicy(catalogue, nil), nil
-	}
-	trial, err := playback.LoadTrial(settings.RCT, catalogue)
-	if err != nil {
-		return nil, err
-	}
-	log.Info("read trial results", "file", settings.RCT, "cohorts", len(trial.Cohorts), "treatments", len(catalogue.Treatments))
-	return playback.NewPolicy(catalogue, trial), nil
+	return learner, nil
 }

@@ -10,15 +10,21 @@ import (
 	"feedfit/playback"
 )
 
-// Service answers requests from any number of goroutines. Every field is required.
+// Service answers requests from any number of goroutines. Every field is required,
+// but Plays only if plays are reported.
 type Service struct {
 	Model     bandwidth.Model
 	Histories *bandwidth.Store
-	Policy    *playback.Policy
-	Plays     *playback.Ledger
+	Policy    func() *playback.Policy // the current one; it must not wait
+	Plays     Ledger
 	Secret    Secret
 	Now       func() time.Time
 	Random    func() uint64 // numbers the tickets; safe for concurrent use
+}
+
+// Ledger counts each play once. When Add returns, what it counted is safe; with an error, it counted nothing.
+type Ledger interface {
+	Add(claims []playback.Claim, now time.Time) ([]playback.Verdict, error)
 }
 
 // clientKey hides a client's id, which is then neither stored nor put in tickets.

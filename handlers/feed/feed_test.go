@@ -19,7 +19,7 @@ func TestChancesAreThoseOfTheForecast(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	service := Service{Model: bandwidth.DefaultModel(), Policy: playback.NewPolicy(catalogue, nil), Now: time.Now}
+	service := Service{Model: bandwidth.DefaultModel(), Policy: func() *playback.Policy { return &playback.Policy{Default: catalogue.Default()} }, Now: time.Now}
 	rng := rand.New(rand.NewPCG(1, 0))
 	var a Answer
 	for range 200 {
@@ -57,10 +57,10 @@ func TestDistinctKeepsTheFirstOfEachID(t *testing.T) {
 
 // Tickets are in the hands of apps for a day, across upgrades.
 func TestTicketFormatIsStable(t *testing.T) {
-	const text = "AQv-k15wwyHHyjr8dc4NDKIHAAAAAAAAAAkAAAAAAAAAANJJawMC5bCP57GzIDE0-_-jbhpM4MM"
+	const text = "Agv-k15wwyHHyjr8dc4NDKIHAAAAAAAAAAkAAAAAAAAAANJJawMCA1AsAeWwj-exsyAxNG88QK4p5SKN"
 	secret, now := Secret{1, 15: 2}, time.Unix(1_800_000_000, 0)
-	want := ticket{clientKey("u"), playback.Play{
-		Serial: 7, Treatment: 9, Expires: now, Cohort: playback.Cohort{Device: "小米 14", Cluster: playback.Good, Content: playback.UHD},
+	want := ticket{clientKey("u"), 7, now, playback.Served{
+		Treatment: 9, Group: playback.Tuned, Stage: 300, Slots: 80, Cohort: playback.Cohort{Device: "小米 14", Cluster: playback.Good, Content: playback.UHD},
 	}}
 	if got := ticketEncoding.EncodeToString(secret.appendTicket(nil, &want)); got != text {
 		t.Errorf("ticket = %s", got)

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"feedfit/bandwidth"
@@ -17,16 +18,8 @@ type Report struct {
 
 // Play is how one video played. The zero value is invalid.
 type Play struct {
-	Ticket        string
-	StartupMs     float64
-	Stalls        int64
-	LargeSwitches int64
-	DegradedShare float64
-}
-
-func (p *Play) possible() bool {
-	return p.Ticket != "" && p.StartupMs >= 0 && p.Stalls >= 0 && p.LargeSwitches >= 0 &&
-		p.DegradedShare >= 0 && p.DegradedShare <= 1
+	Ticket string
+	playback.Figures
 }
 
 // PlayReason is a stable code for why a play was not counted.
@@ -53,8 +46,11 @@ type Receipt struct {
 	Plays     []PlaySkip
 }
 
-// Report takes in every usable entry. It fails only on the report's own
-// ticket, with ErrBadTicket or ErrExpiredTicket.
+// ErrNotStored means that none of a report's plays was counted, and that it should be sent again.
+var ErrNotStored = errors.New("could not be stored")
+
+// Report takes in every usable entry. It fails on the report's own ticket, with
+// ErrBadTicket or ErrExpiredTicket, and with ErrNotStored.
 func (s *Service) Report(report *Report) (Receipt, error) {
 	now := s.Now()
 	sender, err := s.Secret.open(report.Ticket, now)
@@ -63,31 +59,45 @@ func (s *Service) Report(report *Report) (Receipt, error) {
 	}
 	var history bandwidth.History
 	receipt := Receipt{Downloads: s.Histories.Append(sender.client, now, report.Downloads, &history, nil)}
+	reasons := make([]PlayReason, len(report.Plays))
+	var claims []playback.Claim
 	for i := range report.Plays {
-		if reason := s.count(&report.Plays[i], sender.client, now); reason != "" {
+		var claim playback.Claim
+		if claim, reasons[i] = s.claim(&report.Plays[i], sender.client, now); reasons[i] == "" {
+			claims = append(claims, claim)
+		}
+	}
+	var verdicts []playback.Verdict
+	if len(claims) > 0 {
+		if verdicts, err = s.Plays.Add(claims, now); err != nil {
+			return Receipt{}, fmt.Errorf("%w: %w", ErrNotStored, err)
+		}
+	}
+	for i, reason := range reasons {
+		if reason == "" {
+			reason, verdicts = verdictReasons[verdicts[0]], verdicts[1:]
+		}
+		if reason != "" {
 			receipt.Plays = append(receipt.Plays, PlaySkip{i, reason})
 		}
 	}
 	return receipt, nil
 }
 
-// count returns "" when it counted the play.
-func (s *Service) count(play *Play, sender bandwidth.ClientKey, now time.Time) PlayReason {
-	if !play.possible() {
-		return PlayInvalid
+var verdictReasons = [...]PlayReason{playback.Counted: "", playback.Repeated: PlayRepeat, playback.NoRoom: PlayStoreFull}
+
+// claim gives a reason only if the play is unusable.
+func (s *Service) claim(play *Play, sender bandwidth.ClientKey, now time.Time) (playback.Claim, PlayReason) {
+	if play.Ticket == "" || !play.Valid() {
+		return playback.Claim{}, PlayInvalid
 	}
 	t, err := s.Secret.open(play.Ticket, now)
 	switch {
 	case errors.Is(err, ErrExpiredTicket):
-		return PlayExpired
+		return playback.Claim{}, PlayExpired
 	case err != nil || t.client != sender:
-		return PlayBadTicket
+		return playback.Claim{}, PlayBadTicket
 	}
-	switch err := s.Plays.Count(t.Play, now); {
-	case errors.Is(err, playback.ErrRepeat):
-		return PlayRepeat
-	case err != nil:
-		return PlayStoreFull
-	}
-	return ""
+	lane := sender[len(sender)-1] % playback.Lanes // the key's first half chose its treatment
+	return playback.Claim{Play: playback.Play{Served: t.Served, Figures: play.Figures, Lane: lane}, Serial: t.serial, Expires: t.expires}, ""
 }

@@ -82,7 +82,7 @@ func (s *Service) Rerank(req *Request, a *Answer) {
 		return
 	}
 	for i := range a.Videos {
-		a.Videos[i].Treatment = s.Policy.Default()
+		a.Videos[i].Treatment = s.Policy().Default
 	}
 }
 
@@ -142,16 +142,17 @@ func (s *Service) stamp(req *Request, a *Answer, client bandwidth.ClientKey, now
 		return
 	}
 	var treatments [playback.Contents]*playback.Treatment
-	t := ticket{client: client, Play: playback.Play{Serial: s.Random(), Expires: now.Add(TicketLife)}}
+	var served [playback.Contents]playback.Served
+	policy, t := s.Policy(), ticket{client: client, serial: s.Random(), expires: now.Add(TicketLife)}
 	a.tickets = a.tickets[:0]
 	for i := range a.Videos {
 		content := req.Candidates[a.Videos[i].Index].Content
-		t.Cohort = playback.Cohort{Device: a.Device, Cluster: a.Cluster, Content: content}
 		if treatments[content] == nil {
-			treatments[content] = s.Policy.Assign(binary.LittleEndian.Uint64(client[:]), t.Cohort)
+			cohort := playback.Cohort{Device: a.Device, Cluster: a.Cluster, Content: content}
+			treatments[content], served[content] = policy.Assign(binary.LittleEndian.Uint64(client[:]), cohort)
 		}
-		a.Videos[i].Treatment, t.Treatment = treatments[content], treatments[content].Version
-		t.Serial++
+		a.Videos[i].Treatment, t.Served = treatments[content], served[content]
+		t.serial++
 		a.ticket = s.Secret.appendTicket(a.ticket[:0], &t)
 		a.tickets = ticketEncoding.AppendEncode(a.tickets, a.ticket)
 	}

@@ -23,14 +23,16 @@ var (
 
 // ticket says what was served, and to whom.
 type ticket struct {
-	client bandwidth.ClientKey
-	playback.Play
+	client  bandwidth.ClientKey
+	serial  uint64
+	expires time.Time
+	playback.Served
 }
 
 // A ticket's text is these bytes, little-endian, in URL-safe base64. The
 // device's name runs up to the signature, which covers all before it.
 const (
-	ticketFormat = 1 // the first byte
+	ticketFormat = 2 // the first byte
 
 	clientAt    = 1
 	serialAt    = clientAt + len(bandwidth.ClientKey{})
@@ -38,7 +40,10 @@ const (
 	expiresAt   = treatmentAt + 8 // Unix seconds
 	clusterAt   = expiresAt + 4
 	contentAt   = clusterAt + 1
-	deviceAt    = contentAt + 1
+	groupAt     = contentAt + 1
+	slotsAt     = groupAt + 1
+	stageAt     = slotsAt + 1
+	deviceAt    = stageAt + 2
 
 	signatureBytes = 8
 	maxTicketText  = 2048
@@ -60,11 +65,12 @@ func (s *Secret) appendTicket(b []byte, t *ticket) []byte {
 	start := len(b)
 	b = append(b, ticketFormat)
 	b = append(b, t.client[:]...)
-	b = binary.LittleEndian.AppendUint64(b, t.Serial)
+	b = binary.LittleEndian.AppendUint64(b, t.serial)
 	b = binary.LittleEndian.AppendUint64(b, t.Treatment)
-	b = binary.LittleEndian.AppendUint32(b, uint32(t.Expires.Unix()))
-	b = append(b, byte(t.Cohort.Cluster), byte(t.Cohort.Content))
-	b = append(b, t.Cohort.Device...)
+	b = binary.LittleEndian.AppendUint32(b, uint32(t.expires.Unix()))
+	b = append(b, byte(t.Cluster), byte(t.Content), byte(t.Group), t.Slots)
+	b = binary.LittleEndian.AppendUint16(b, t.Stage)
+	b = append(b, t.Device...)
 	return binary.LittleEndian.AppendUint64(b, s.signature(b[start:]))
 }
 
@@ -80,17 +86,19 @@ func (s *Secret) open(text string, now time.Time) (ticket, error) {
 	if s.signature(signed) != binary.LittleEndian.Uint64(b[len(signed):]) { // one word, so in constant time
 		return ticket{}, ErrBadTicket
 	}
-	t := ticket{client: bandwidth.ClientKey(b[clientAt:]), Play: playback.Play{
-		Serial:    binary.LittleEndian.Uint64(b[serialAt:]),
-		Treatment: binary.LittleEndian.Uint64(b[treatmentAt:]),
-		Expires:   time.Unix(int64(binary.LittleEndian.Uint32(b[expiresAt:])), 0),
-		Cohort: playback.Cohort{
-			Device:  string(signed[deviceAt:]),
-			Cluster: playback.Cluster(b[clusterAt]),
-			Content: playback.Content(b[contentAt]),
+	t := ticket{
+		client:  bandwidth.ClientKey(b[clientAt:]),
+		serial:  binary.LittleEndian.Uint64(b[serialAt:]),
+		expires: time.Unix(int64(binary.LittleEndian.Uint32(b[expiresAt:])), 0),
+		Served: playback.Served{
+			Cohort:    playback.Cohort{Device: string(signed[deviceAt:]), Cluster: playback.Cluster(b[clusterAt]), Content: playback.Content(b[contentAt])},
+			Treatment: binary.LittleEndian.Uint64(b[treatmentAt:]),
+			Group:     playback.Group(b[groupAt]),
+			Slots:     b[slotsAt],
+			Stage:     binary.LittleEndian.Uint16(b[stageAt:]),
 		},
-	}}
-	if now.After(t.Expires) {
+	}
+	if now.After(t.expires) {
 		return ticket{}, ErrExpiredTicket
 	}
 	return t, nil

@@ -32,8 +32,9 @@ func entrants(model bandwidth.Model) ([]entrant, error) {
 	if err != nil {
 		return nil, err
 	}
+	policy := &playback.Policy{Default: catalogue.Default()}
 	shared := feed.Service{
-		Model: model, Policy: playback.NewPolicy(catalogue, nil), Plays: playback.NewLedger(0, 0),
+		Model: model, Policy: func() *playback.Policy { return policy },
 		Random: func() uint64 { return 0 },
 	}
 	var all []entrant

@@ -1,0 +1,40 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// Data is the settings of the commands that move a data folder.
+type Data struct {
+	Dir      string
+	AdminKey string // of the service that may be running on it
+}
+
+// AddDataFlags declares the flags that LoadData reads.
+func AddDataFlags(flags *pflag.FlagSet) {
+	addConfigFlag(flags)
+	addDataDirFlag(flags)
+}
+
+func addDataDirFlag(flags *pflag.FlagSet) {
+	var dataDir string
+	if dir, err := os.UserConfigDir(); err == nil {
+		dataDir = filepath.Join(dir, "feedfit")
+	}
+	flags.String("data-dir", dataDir, "`folder` for what must survive a restart")
+}
+
+// LoadData reads parsed flags, the environment and the settings file.
+func LoadData(flags *pflag.FlagSet) (Data, error) {
+	v, err := newValues(flags)
+	if err != nil {
+		return Data{}, err
+	}
+	d := Data{v.GetString("data-dir"), strings.TrimSpace(os.Getenv("FEEDFIT_ADMIN_KEY"))}
+	v.require(d.Dir != "", "data-dir", "a folder")
+	return d, v.err()
+}

@@ -1,0 +1,102 @@
+package handlers
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/http"
+	"reflect"
+
+	"feedfit/playback"
+	"feedfit/playback/live"
+)
+
+// commandRequest is the body of every command.
+type commandRequest struct {
+	Device    value `json:"device"`
+	Cluster   value `json:"network_cluster"`
+	Content   value `json:"content"`
+	Treatment value `json:"treatment"`
+}
+
+// command is something that an operator can do, and which fields it takes.
+type command struct {
+	cohort, treatment bool
+	run               func(cohort playback.Cohort, treatment string) error
+}
+
+func commands(l *live.Learner) map[string]command {
+	onCohort := func(run func(playback.Cohort) error) command {
+		return command{cohort: true, run: func(c playback.Cohort, _ string) error { return run(c) }}
+	}
+	onTreatment := func(run func(string) error) command {
+		return command{treatment: true, run: func(_ playback.Cohort, id string) error { return run(id) }}
+	}
+	onAll := func(run func() error) command {
+		return command{run: func(playback.Cohort, string) error { return run() }}
+	}
+	return map[string]command{
+		"pin":     {cohort: true, treatment: true, run: l.Pin},
+		"unpin":   onCohort(l.Unpin),
+		"restart": onCohort(l.Restart),
+		"ban":     onTreatment(l.Ban),
+		"unban":   onTreatment(l.Unban),
+		"pause":   onAll(func() error { return l.Pause(true) }),
+		"resume":  onAll(func() error { return l.Pause(false) }),
+		"trial":   onAll(l.RenewTrial),
+	}
+}
+
+func (s server) command(name string, c command) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		body, err := new(buffers).read(w, r)
+		if err != nil {
+			return err
+		}
+		cohort, treatment, err := c.read(body)
+		if err != nil {
+			return err
+		}
+		err = c.run(cohort, treatment)
+		if refusal, refused := errors.AsType[live.Refusal](err); refused {
+			return badRequest("%s", refusal)
+		}
+		s.Log.Info("operator command", "command", name, "body", string(bytes.Join(bytes.Fields(body), []byte(" "))))
+		if errors.Is(err, live.ErrUnsaved) {
+			return refuse(http.StatusServiceUnavailable, "%v", err)
+		}
+		if err != nil {
+			return err
+		}
+		return s.status(w, r)
+	}
+}
+
+// read refuses a field that the command does not take: a ban that names a cohort must not pass for a local one.
+func (c command) read(body []byte) (cohort playback.Cohort, treatment string, err error) {
+	var sent commandRequest
+	if len(bytes.TrimSpace(body)) > 0 && strictJSON.Unmarshal(body, &sent) != nil {
+		return cohort, "", diagnose(body, reflect.TypeFor[commandRequest](), true)
+	}
+	text := func(name string, v value, taken bool) string {
+		text, isText := v.text()
+		switch {
+		case err != nil:
+		case !taken && !v.absent():
+			err = badRequest("%s: is not a field of this command", name)
+		case taken && (!isText || text == "" || len(text) > maxNameBytes):
+			err = badRequest("%s: is required, and must be a string of 1 to %d bytes", name, maxNameBytes)
+		}
+		return text
+	}
+	device, cluster, content := text("device", sent.Device, c.cohort), text("network_cluster", sent.Cluster, c.cohort), text("content", sent.Content, c.cohort)
+	treatment = text("treatment", sent.Treatment, c.treatment)
+	if err != nil || !c.cohort {
+		return cohort, treatment, err
+	}
+	cohort.Device = playback.DeviceName(device)
+	if err := cmp.Or(cohort.Cluster.UnmarshalText([]byte(cluster)), cohort.Content.UnmarshalText([]byte(content))); err != nil {
+		return cohort, "", badRequest("%v", err)
+	}
+	return cohort, treatment, nil
+}

@@ -1,0 +1,99 @@
+// Package azeem finds a cohort's best treatments from a few measurements and a
+// trial on other cohorts, after AZEEM (Sharma et al., NSDI 2026). It does no
+// I/O, and the same inputs give the same advice. A treatment is its place in
+// the catalogue.
+package azeem
+
+import (
+	"cmp"
+	"slices"
+
+	"feedfit/playback"
+)
+
+// Predictor names a way to rank the treatments that a cohort has not measured.
+type Predictor string
+
+// The predictors.
+const (
+	Auto    Predictor = "auto"    // the network blended with matching cohorts, tuned on the trial
+	Network Predictor = "network" // the paper alone
+)
+
+// Settings are the method's, with the paper's letters.
+type Settings struct {
+	Bootstrap int     // b: treatments that every cohort measures first
+	Budget    int     // l: treatments that it measures in all
+	SetSize   int     // k: treatments that are recommended
+	Anchors   int     // x: how many of those are its best bootstrap treatments
+	Tau       float64 // the temperature of the network's target, in points of QoE
+	Predictor Predictor
+	Seed      uint64
+}
+
+// DefaultSettings has the paper's sizes.
+func DefaultSettings() Settings {
+	return Settings{Bootstrap: 3, Budget: 6, SetSize: 5, Anchors: 1, Tau: 0.1, Predictor: Auto, Seed: 1}
+}
+
+// Recommend gives a cohort's set: its best bootstrap treatments, then the best
+// of the others that it measured, then, if those are too few, the first of predicted.
+func (s Settings) Recommend(results []playback.Result, bootstrap, predicted []int) []int {
+	results = slices.SortedFunc(slices.Values(results), func(a, b playback.Result) int {
+		return cmp.Or(cmp.Compare(b.QoE, a.QoE), a.Treatment-b.Treatment)
+	})
+	var set []int
+	add := func(treatment, upTo int) {
+		if len(set) < upTo && !slices.Contains(set, treatment) {
+			set = append(set, treatment)
+		}
+	}
+	for _, r := range results {
+		if slices.Contains(bootstrap, r.Treatment) {
+			add(r.Treatment, s.Anchors)
+		}
+	}
+	for _, r := range results {
+		add(r.Treatment, s.SetSize)
+	}
+	for _, treatment := range predicted {
+		add(treatment, s.SetSize)
+	}
+	return set
+}
+
+// Step is where a cohort stands.
+type Step struct {
+	Phase     playback.Phase
+	Explore   []int // what is left of the budget, most promising first
+	Recommend []int // the best set so far
+}
+
+// Next gives the step of each of one device's cohorts.
+func (m *Model) Next(device []playback.Row) []Step {
+	steps := make([]Step, len(device))
+	for i, advice := range m.Advise(device) {
+		row := device[i]
+		explore := slices.DeleteFunc(slices.Clone(m.bootstrap), row.Has)
+		step := Step{Phase: playback.PhaseGuided, Recommend: m.settings.Recommend(row.Results, m.bootstrap, advice.Best)}
+		if len(explore) > 0 {
+			step.Phase = playback.PhaseBootstrap
+		}
+		explore = append(explore, slices.DeleteFunc(advice.Explore, func(t int) bool { return slices.Contains(m.bootstrap, t) })...)
+		if step.Explore = explore[:min(len(explore), max(0, m.settings.Budget-len(row.Results)))]; len(step.Explore) == 0 {
+			step.Phase = playback.PhaseReady
+		}
+		steps[i] = step
+	}
+	return steps
+}
+
+// Rank lists places from the highest score down, equal scores in order.
+func Rank(scores []float64) []int {
+	places := make([]int, len(scores))
+	for i := range places {
+		places[i] = i
+	}
+	slices.SortFunc(places, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b) })
+	return places
+}

@@ -1,0 +1,41 @@
+// Package live tunes cohorts from reported plays. A Learner folds them into
+// counters, takes each cohort through AZEEM, shares its traffic, and publishes
+// the outcome as a playback.Policy. docs/learning.md describes the rules.
+package live
+
+import (
+	"time"
+
+	"feedfit/playback"
+	"feedfit/playback/azeem"
+)
+
+// Settings are the learner's. docs/configuration.md describes each.
+type Settings struct {
+	Method  azeem.Settings
+	Formula playback.Formula
+
+	MinPlays   int           // that measure a treatment
+	Patience   time.Duration // with one stage of exploring
+	HalfLife   time.Duration
+	Floor      float64 // the least share of a treatment in a ready set
+	StaleAfter time.Duration
+	Holdout    float64
+	MaxCohorts int
+
+	TrialShare   float64
+	TrialCohorts int
+	TrialPlays   int // 0 for MinPlays in each cell
+	TrialAge     time.Duration
+}
+
+const day = 24 * time.Hour
+
+// DefaultSettings runs no trial.
+func DefaultSettings() Settings {
+	return Settings{
+		Method: azeem.DefaultSettings(), Formula: playback.DefaultFormula(),
+		MinPlays: 5000, Patience: 7 * day, HalfLife: 7 * day, Floor: 0.025, StaleAfter: 90 * day, Holdout: 0.05, MaxCohorts: 10_000,
+		TrialCohorts: 300, TrialAge: 30 * day,
+	}
+}

@@ -1,0 +1,61 @@
+package playback
+
+import "time"
+
+// Group is the part that a client plays in learning. A client is in one at a time.
+type Group uint8
+
+// The groups. Their numbers are stored.
+const (
+	Plain   Group = iota // its plays are counted, and compared with nothing
+	Holdout              // kept on the default treatment, to measure the gain
+	InTrial              // given a treatment at random
+	Tuned                // given one of its cohort's set
+)
+
+// Served is what a video was given, and on what terms.
+type Served struct {
+	Cohort
+	Treatment uint64 `json:"treatment"` // its Version
+	Group     Group  `json:"group,omitempty"`
+	Stage     uint16 `json:"stage,omitempty"` // of the cohort's set, or the trial's number
+	Slots     uint8  `json:"slots,omitempty"` // the treatment's, in the set; 0 if it is not being compared
+}
+
+// Lanes is how many parts clients are hashed into. A lane stands in for a client
+// wherever one must be limited or allowed for, so nothing is kept for each client.
+const Lanes = 128
+
+// Play is one viewing.
+type Play struct {
+	Served
+	Figures
+	Lane uint8 `json:"lane"`
+}
+
+// Claim is a reported play, with what makes it count only once.
+type Claim struct {
+	Play
+	Serial  uint64    // of its ticket
+	Expires time.Time // when its ticket does
+}
+
+// Verdict says what became of a claim.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Counted Verdict = iota
+	Repeated
+	NoRoom
+)
+
+// Valid says whether a play could have come from a ticket and a checked report.
+func (p *Play) Valid() bool {
+	return p.Lane < Lanes && p.Group <= Tuned && p.Slots <= Slots && p.Figures.Valid()
+}
+
+// Valid says whether the figures are possible.
+func (f *Figures) Valid() bool {
+	return f.StartupMs >= 0 && f.Stalls >= 0 && f.LargeSwitches >= 0 && f.DegradedShare >= 0 && f.DegradedShare <= 1
+}

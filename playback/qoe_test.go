@@ -1,0 +1,75 @@
+package playback
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+func TestQoEIsThePapersFormula(t *testing.T) {
+	var tally Tally
+	for i := range 100 {
+		p := Figures{StartupMs: 1000}
+		if i < 4 {
+			p.Stalls = int64(1 + i)
+		}
+		if i < 9 {
+			p.LargeSwitches = 2
+		}
+		if i < 20 {
+			p.StartupMs = 1001
+		}
+		if i >= 80 { // the worst of all is past the 99th percentile
+			p.DegradedShare = 0.3 + 0.7*float64(i/99)
+		}
+		tally.Add(DefaultFormula(), p, 1)
+	}
+	if got, want := tally.QoE(DefaultFormula()), 100-(4+9.0/3+20.0/10+30.0/10)/(1+1.0/3+0.2); math.Abs(got-want) > 1e-9 {
+		t.Errorf("QoE = %v, want %v", got, want)
+	}
+}
+
+func randomPlay(rng *rand.Rand, trouble float64) Figures {
+	count := func() int64 { return int64(rng.Float64() + trouble) }
+	return Figures{rng.ExpFloat64() * 500, count(), count(), float64(count()) * rng.Float64()}
+}
+
+func TestTheHistogramIsCloseToTheSortedPlays(t *testing.T) {
+	rng, f := rand.New(rand.NewPCG(1, 0)), DefaultFormula()
+	for range 100 {
+		var tally Tally
+		shares, trouble := make([]float64, 1000), rng.Float64()
+		for i := range shares {
+			p := randomPlay(rng, trouble)
+			tally.Add(f, p, 1)
+			shares[i] = p.DegradedShare
+		}
+		slices.Sort(shares)
+		before := tally.QoE(f)
+		tally.Scale(0.37)
+		if got, _, _ := tally.tail(f); math.Abs(got-stat.Mean(shares[800:990], nil)) > 0.005 || math.Abs(tally.QoE(f)-before) > 1e-9 {
+			t.Fatalf("tail = %v, want %v; QoE went from %v to %v", got, stat.Mean(shares[800:990], nil), before, tally.QoE(f))
+		}
+	}
+}
+
+func TestVarianceIsThatOfRepeatedMeasurements(t *testing.T) {
+	rng, tailOnly := rand.New(rand.NewPCG(2, 0)), DefaultFormula()
+	tailOnly.Stall, tailOnly.Switch, tailOnly.SlowStart = 0, 0, 0
+	for _, f := range []Formula{DefaultFormula(), tailOnly} {
+		var qoe, claimed []float64
+		for range 400 {
+			var tally Tally
+			for range 1000 {
+				tally.Add(f, randomPlay(rng, 0.3), 1)
+			}
+			qoe, claimed = append(qoe, tally.QoE(f)), append(claimed, tally.Variance(f))
+		}
+		if ratio := stat.Mean(claimed, nil) / stat.Variance(qoe, nil); ratio < 0.8 || ratio > 1.25 {
+			t.Errorf("%+v: claimed variance is %v of the real one", f, ratio)
+		}
+	}
+}
