@@ -87,11 +87,16 @@ func (t *target) latencies(b *testing.B, requests [][]byte, rest time.Duration, 
 }
 
 // BenchmarkLatencyWhileTraining gives /rerank's p99 while the real binary
-// trains its predictor, over its p99 just before and after.
+// trains its predictor, over its p99 just before and after. Each is the median
+// of stretches of 1,000 requests, so that one hiccup of the machine decides nothing.
 func BenchmarkLatencyWhileTraining(b *testing.B) {
 	binary, trial, w := build(b, "feedfit/cmd/feedfit"), writeTrial(b), newWorkload(b, sizes[0])
 	p99 := func(all []time.Duration) float64 {
-		return float64(slices.Sorted(slices.Values(all))[len(all)*99/100].Microseconds())
+		var each []float64
+		for stretch := range slices.Chunk(all, 1000) {
+			each = append(each, float64(slices.Sorted(slices.Values(stretch))[len(stretch)*99/100].Microseconds()))
+		}
+		return median(each)
 	}
 	for _, load := range []struct {
 		name        string

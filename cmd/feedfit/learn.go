@@ -2,39 +2,95 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"feedfit/config"
+	"feedfit/playback"
 	"feedfit/playback/azeem"
 	"feedfit/playback/live"
 )
 
 const roundEvery = 200 * time.Millisecond
 
-// newPace sleeps after each short spell of work. Yielding is not enough: Go
-// resumes a goroutine that has yielded before it looks at the network.
-func newPace() azeem.Pace {
-	const rest, shortest, longest = 100 * time.Microsecond, 50 * time.Microsecond, 500 * time.Microsecond
-	var until time.Time
+// traffic counts the requests that learning must make way for.
+type traffic struct{ requests atomic.Uint64 }
+
+// newPace sleeps after each spell of work, and spells are short while there is
+// traffic. Yielding is not enough: Go resumes a goroutine that has yielded
+// before it looks at the network, and the kernel lets it finish its slice.
+func (t *traffic) newPace() azeem.Pace {
+	const rest, busySpell, idleSpell, idleAfter = 100 * time.Microsecond, 50 * time.Microsecond, 5 * time.Millisecond, 50 * time.Millisecond
+	var rested, busy time.Time
+	var seen uint64
 	return func() {
-		if stopped := time.Now(); stopped.After(until) {
-			// An idle process oversleeps by a millisecond, and then can afford a longer spell.
+		now, spell := time.Now(), idleSpell
+		if requests := t.requests.Load(); requests != seen {
+			seen, busy = requests, now
+		}
+		if now.Sub(busy) < idleAfter {
+			spell = busySpell
+		}
+		if now.Sub(rested) > spell {
 			time.Sleep(rest)
-			until = time.Now().Add(min(max(shortest, time.Since(stopped)/2), longest))
+			rested = time.Now()
 		}
 	}
 }
 
+// learning is the learner, and the traffic that it keeps out of the way of.
+type learning struct {
+	*live.Learner
+	traffic
+	log *slog.Logger
+}
+
+// newLearning says in the log what will be served.
+func newLearning(settings config.Serve, catalogue *playback.Catalogue, trial *playback.Trial, data *data, log *slog.Logger) (l *learning, err error) {
+	l = &learning{log: log}
+	l.Learner, err = live.New(live.Options{
+		Settings: settings.Learning, Catalogue: catalogue, Trial: trial, Store: data, Now: time.Now, Pace: l.newPace(), Log: log,
+	})
+	var status live.Status
+	if err == nil {
+		status, err = l.Status()
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("data-dir: %s: %w", data.dir, err)
+	case status.Paused:
+		log.Warn("everyone gets the default treatment until POST /api/resume on the admin listener")
+	case status.TunedFrom != live.TunedFromNothing:
+		log.Info("tuning from trial results", "from", status.TunedFrom, "treatments", len(catalogue.Treatments))
+	case status.Trial != nil:
+		log.Info("tuning begins when the trial ends", "plays", status.Trial.Plays, "goal", status.Trial.Goal)
+	case settings.Learning.TrialShare > 0:
+		log.Warn("the last trial has no results for these treatments; begin another with POST /api/trial on the admin listener")
+	default:
+		log.Info("no trial results, so everyone gets the default treatment; begin a trial with --trial-share 0.1, or give results with --rct",
+			"treatment", catalogue.Default().ID)
+	}
+	return l, nil
+}
+
+// policy is Policy for a request.
+func (l *learning) policy() *playback.Policy {
+	l.requests.Add(1)
+	return l.Policy()
+}
+
 // learnUntilDone runs rounds, more quickly while plays are waiting and more slowly while they fail.
-func learnUntilDone(ctx context.Context, learner *live.Learner, log *slog.Logger) {
+func (l *learning) learnUntilDone(ctx context.Context) {
 	faults := rate.Sometimes{Interval: time.Minute}
 	for wait := roundEvery; sleep(ctx, wait); {
-		switch more, err := learner.Round(); {
+		switch more, err := l.Round(); {
 		case err != nil:
-			faults.Do(func() { log.Error("what was learnt could not be stored, and will be tried again", "error", err) })
+			faults.Do(func() { l.log.Error("what was learnt could not be stored, and will be tried again", "error", err) })
 			wait = 5 * roundEvery
 		case more:
 			wait = 0
@@ -45,10 +101,10 @@ func learnUntilDone(ctx context.Context, learner *live.Learner, log *slog.Logger
 }
 
 // trainUntilDone need not be waited for: training stores nothing.
-func trainUntilDone(ctx context.Context, learner *live.Learner, log *slog.Logger) {
+func (l *learning) trainUntilDone(ctx context.Context) {
 	for sleep(ctx, roundEvery) {
-		if began := time.Now(); learner.Train(newPace()) {
-			log.Info("trained the predictor", "seconds", math.Round(time.Since(began).Seconds()*10)/10)
+		if began := time.Now(); l.Train(l.newPace()) {
+			l.log.Info("trained the predictor", "seconds", math.Round(time.Since(began).Seconds()*10)/10)
 		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,8 +21,6 @@ import (
 	"feedfit/config"
 	"feedfit/handlers"
 	"feedfit/handlers/feed"
-	"feedfit/playback"
-	"feedfit/playback/live"
 )
 
 const (
@@ -40,7 +41,10 @@ func newServe() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return serve(cmd.Context(), settings, newLogger(cmd.ErrOrStderr(), settings.JSONLogs))
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			context.AfterFunc(ctx, stop) // a second signal kills
+			return serve(ctx, settings, newLogger(cmd.ErrOrStderr(), settings.JSONLogs))
 		},
 	}
 	config.AddFlags(cmd.Flags())
@@ -64,7 +68,7 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	learner, err := newLearner(settings, catalogue, trial, data, log)
+	learner, err := newLearning(settings, catalogue, trial, data, log)
 	if err == nil {
 		err = listen(ctx, settings, data, learner, log)
 		if err := learner.Flush(); err != nil {
@@ -75,11 +79,11 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
 }
 
 // listen answers until ctx ends, then lets the requests under way finish.
-func listen(ctx context.Context, settings config.Serve, data *data, learner *live.Learner, log *slog.Logger) error {
+func listen(ctx context.Context, settings config.Serve, data *data, learner *learning, log *slog.Logger) error {
 	service := &feed.Service{
 		Model:     bandwidth.DefaultModel(),
 		Histories: bandwidth.NewStore(settings.MaxClients),
-		Policy:    learner.Policy,
+		Policy:    learner.policy,
 		Plays:     data,
 		Secret:    data.secret,
 		Now:       time.Now,
@@ -109,15 +113,15 @@ func listen(ctx context.Context, settings config.Serve, data *data, learner *liv
 
 	mainServer := newServer(routes, log)
 	adminServer := newServer(handlers.Admin(handlers.Options{
-		Metrics: metrics, Key: settings.Admin.Key, Log: log, Learner: learner, Export: data.Export,
+		Metrics: metrics, Key: settings.Admin.Key, Log: log, Learner: learner.Learner, Export: data.Export,
 	}), log)
 	group.Go(func() error { return mainServer.Serve(mainSocket) })
 	group.Go(func() error { return adminServer.Serve(adminSocket) })
 	group.Go(func() error {
-		learnUntilDone(ctx, learner, log)
+		learner.learnUntilDone(ctx)
 		return nil
 	})
-	go trainUntilDone(ctx, learner, log)
+	go learner.trainUntilDone(ctx)
 	log.Info("serving", "listen", mainSocket.Addr().String(), "admin", adminSocket.Addr().String(), "version", version())
 
 	sweepUntilDone(ctx, service.Histories)
@@ -153,30 +157,4 @@ func sweepUntilDone(ctx context.Context, histories *bandwidth.Store) {
 			return
 		}
 	}
-}
-
-func newLearner(settings config.Serve, catalogue *playback.Catalogue, trial *playback.Trial, data *data, log *slog.Logger) (*live.Learner, error) {
-	learner, err := live.New(live.Options{
-		Settings: settings.Learning, Catalogue: catalogue, Trial: trial, Store: data, Now: time.Now, Pace: newPace(), Log: log,
-	})
-	var status live.Status
-	if err == nil {
-		status, err = learner.Status()
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("data-dir: %s: %w", data.dir, err)
-	case status.Paused:
-		log.Warn("everyone gets the default treatment until POST /api/resume on the admin listener")
-	case status.TunedFrom != live.TunedFromNothing:
-		log.Info("tuning from trial results", "from", status.TunedFrom, "treatments", len(catalogue.Treatments))
-	case status.Trial != nil:
-		log.Info("tuning begins when the trial ends", "plays", status.Trial.Plays, "goal", status.Trial.Goal)
-	case settings.Learning.TrialShare > 0:
-		log.Warn("the last trial has no results for these treatments; begin another with POST /api/trial on the admin listener")
-	default:
-		log.Info("no trial results, so everyone gets the default treatment; begin a trial with --trial-share 0.1, or give results with --rct",
-			"treatment", catalogue.Default().ID)
-	}
-	return learner, nil
 }

@@ -81,6 +81,9 @@ func (l *Learner) qoeOf(r *result) *float64 {
 	return new(r.QoE(l.Formula))
 }
 
+// onScale trims a score that a change of level took past the ends of QoE.
+func onScale(qoe float64) float64 { return min(max(qoe, 0), 100) }
+
 func (l *Learner) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
 	s := CohortStatus{Cohort: c.Cohort, Phase: playback.PhaseDefault, Plays: c.AllPlays, TrialPlays: c.TrialPlays}
 	if policy.Others != nil {
@@ -89,7 +92,7 @@ func (l *Learner) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
 	}
 	for _, r := range l.results(c, func(s score) bool { return s.Done }) {
 		t := l.catalogue.Treatments[r.Treatment]
-		s.Measured = append(s.Measured, Measurement{t.ID, r.QoE, c.score(t.Version).Stopped})
+		s.Measured = append(s.Measured, Measurement{t.ID, onScale(r.QoE), c.score(t.Version).Stopped})
 	}
 	switch pinned := policy.Pins[c.Cohort]; {
 	case pinned != nil:
@@ -123,7 +126,7 @@ func (l *Learner) bestKnownQoE(c *cohort, place int) *float64 {
 		return l.qoeOf(now)
 	}
 	if s := c.score(version); s != nil {
-		return new(s.QoE)
+		return new(onScale(s.QoE))
 	}
 	if i := slices.IndexFunc(row, func(r playback.Result) bool { return r.Treatment == place }); i >= 0 && c.Source == FromTrial {
 		return new(row[i].QoE)

@@ -169,6 +169,8 @@ func (r *record) put(w *writer) bool {
 	case r.Header != nil:
 		w.putNumber(droppedKey, r.Header.Dropped)
 		w.putNumber(lastKey, r.Header.Dropped)
+	case r.Document != nil && r.Document.Name == "":
+		return false
 	case r.Document != nil:
 		body, err := json.Marshal(r.Document.Body)
 		w.put(documentsBucket, []byte(r.Document.Name), body)

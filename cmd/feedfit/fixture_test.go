@@ -1,0 +1,75 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"feedfit/bandwidth"
+	"feedfit/handlers/feed"
+	"feedfit/playback"
+	"feedfit/playback/azeem"
+	"feedfit/playback/live"
+	"feedfit/playback/store"
+)
+
+// Each folder of testdata is what one format's service left when it was killed,
+// with its export and its last answers. Never write one again: add another.
+func TestEveryStoredFormatOpensWhole(t *testing.T) {
+	for format := 1; format <= store.Format; format++ {
+		fixture, copied, imported := filepath.Join("testdata", fmt.Sprint("format", format)), t.TempDir(), t.TempDir()
+		must(t, os.CopyFS(copied, os.DirFS(fixture)))
+		checkFixture(t, fixture, copied)
+
+		export, err := os.Open(filepath.Join(fixture, "export.jsonl"))
+		must(t, err)
+		must(t, importInto(imported, export))
+		must(t, export.Close())
+		checkFixture(t, fixture, imported)
+	}
+}
+
+func checkFixture(t *testing.T, fixture, dir string) {
+	var want struct {
+		Now     time.Time
+		Ticket  string `json:"counted_ticket"`
+		Status  live.Status
+		Cohorts []live.CohortStatus
+	}
+	text, err := os.ReadFile(filepath.Join(fixture, "want.json"))
+	must(t, err)
+	must(t, json.Unmarshal(text, &want))
+	catalogue, err := playback.LoadCatalogue(filepath.Join(fixture, "treatments.csv"))
+	must(t, err)
+	kept, err := store.Open(dir, 1000)
+	must(t, err)
+	defer kept.Close()
+
+	now, settings := func() time.Time { return want.Now }, live.DefaultSettings()
+	settings.MinPlays, settings.TrialShare = 8, 0.5
+	learner, err := live.New(live.Options{Settings: settings, Catalogue: catalogue, Store: kept, Now: now, Pace: azeem.Unpaced, Log: slog.New(slog.DiscardHandler)})
+	must(t, err)
+	cohorts, err := learner.Cohorts()
+	must(t, err)
+	status, err := learner.Status()
+	must(t, err)
+	near := cmp.Options{cmpopts.EquateApprox(1e-4, 0), cmpopts.EquateApproxTime(2 * time.Second)}
+	if !cmp.Equal(want.Cohorts, cohorts, near) || !cmp.Equal(want.Status, status, near) {
+		t.Error(fixture, cmp.Diff(want.Cohorts, cohorts, near), cmp.Diff(want.Status, status, near))
+	}
+
+	secret, err := readSecret(dir)
+	must(t, err)
+	service := feed.Service{Histories: bandwidth.NewStore(1), Plays: kept, Secret: secret, Now: now}
+	receipt, err := service.Report(&feed.Report{Ticket: want.Ticket, Plays: []feed.Play{{Ticket: want.Ticket}}})
+	if err != nil || fmt.Sprint(receipt.Plays) != "[{0 repeat}]" {
+		t.Errorf("%s: a retry got %v, %v", fixture, receipt.Plays, err)
+	}
+}
