@@ -21,9 +21,14 @@ func diagnose(body []byte, wire reflect.Type, strict bool) *problem {
 		line := 1 + bytes.Count(body[:max(0, bad.Offset-1)], []byte("\n"))
 		return badRequest("body: not JSON: %v, at byte %d (line %d)", bad, bad.Offset, line)
 	}
-	w := shapeWalk{json.NewDecoder(bytes.NewReader(body)), strict}
+	return diagnoseAt("", body, wire, strict)
+}
+
+// diagnoseAt is diagnose for valid JSON at a path of the body.
+func diagnoseAt(path string, text []byte, wire reflect.Type, strict bool) *problem {
+	w := shapeWalk{json.NewDecoder(bytes.NewReader(text)), strict}
 	w.UseNumber()
-	return cmp.Or(w.check(wire, ""), badRequest("body: nested too deeply, or has a number that is too large"))
+	return cmp.Or(w.check(wire, path), badRequest("%s: nested too deeply, or has a number that is too large", cmp.Or(path, "body")))
 }
 
 // shapeWalk compares valid JSON, on which its decoder cannot fail, with a wire type.

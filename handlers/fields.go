@@ -13,17 +13,24 @@ type fields struct {
 	fault *problem
 }
 
+func (f *fields) path(name string) string {
+	if f.list == "" {
+		return name
+	}
+	return fmt.Sprintf("%s[%d].%s", f.list, f.index, name)
+}
+
+func (f *fields) refuse(name, format string, args ...any) {
+	if f.fault == nil {
+		f.fault = badRequest("%s: %s", f.path(name), fmt.Sprintf(format, args...))
+	}
+}
+
 func (f *fields) fail(name string, got value, want string) {
-	if f.fault != nil {
-		return
-	}
-	if f.list != "" {
-		name = fmt.Sprintf("%s[%d].%s", f.list, f.index, name)
-	}
 	if got.absent() {
-		f.fault = badRequest("%s: is required, and must be %s", name, want)
+		f.refuse(name, "is required, and must be %s", want)
 	} else {
-		f.fault = badRequest("%s: must be %s, not %s", name, want, excerpt(view(got)))
+		f.refuse(name, "must be %s, not %s", want, excerpt(view(got)))
 	}
 }
 

@@ -83,15 +83,15 @@ func (s *site) post(path, body string) *httptest.ResponseRecorder {
 // answer is either endpoint's answer, declared as a caller would.
 type answer struct {
 	Videos []struct {
-		ID, Meta          json.RawMessage
-		Index             int
-		TransmitMs        int     `json:"transmit_ms"`
-		ReadyMs           int     `json:"ready_ms"`
-		POnTime           float64 `json:"p_on_time"`
-		Fits              bool
-		Treatment, Ticket string
+		ID, Meta, Rendition json.RawMessage
+		Index               int
+		TransmitMs          int     `json:"transmit_ms"`
+		ReadyMs             int     `json:"ready_ms"`
+		POnTime             float64 `json:"p_on_time"`
+		Fits                bool
+		Treatment, Ticket   string
 	}
-	Treatments map[string]map[string]float64
+	Treatments map[string]map[string]json.Number
 	Bandwidth  struct {
 		Kbps   float64
 		Low    float64 `json:"low_kbps"`
@@ -103,10 +103,10 @@ type answer struct {
 		Device  string
 		Cluster string `json:"network_cluster"`
 	}
-	Strategy    string
-	Approximate bool
-	Skipped     []struct{ Field, Reason string }
-	Explain     json.RawMessage
+	Strategy, Shortened string
+	Approximate         bool
+	Skipped             []struct{ Field, Reason string }
+	Explain             json.RawMessage
 }
 
 func (s *site) ok(t testing.TB, path, format string, args ...any) answer {

@@ -1,16 +1,19 @@
 package handlers
 
 import (
+	"errors"
 	"net/http"
 	"sync"
 
 	"feedfit/handlers/feed"
+	"feedfit/rerank"
 )
 
 // rerankCall is all the memory that one call needs.
 type rerankCall struct {
 	buffers
 	decoder rerankDecoder
+	terms   termsReader
 	request feed.Request
 	result  feed.Answer
 	answer  rerankAnswer
@@ -36,11 +39,13 @@ func (c *rerankCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 	if err != nil {
 		return err
 	}
-	if err := sent.read(&c.request); err != nil {
+	if err := sent.read(&c.request, &c.terms); err != nil {
 		return err
 	}
-	o.Feed.Rerank(&c.request, &c.result)
-	c.answer.fill(sent.Candidates, &c.request, &c.result)
+	if pin, refused := errors.AsType[*rerank.PinError](o.Feed.Rerank(&c.request, &c.result)); refused {
+		return refusePin(pin, &c.request)
+	}
+	c.answer.fill(sent, c.terms.ids, &c.request, &c.result)
 	o.Metrics.countPlan(&c.answer)
 	return c.send(w, &c.answer)
 }

@@ -16,6 +16,7 @@ type rerankAnswer struct {
 	Cohort      cohort          `json:"cohort"`
 	Strategy    rerank.Strategy `json:"strategy"`
 	Approximate bool            `json:"approximate,omitempty"`
+	Shortened   string          `json:"shortened,omitempty"`
 	Skipped     []skipped       `json:"skipped,omitempty"`
 	Explain     *explanation    `json:"explain,omitempty"`
 }
@@ -23,6 +24,7 @@ type rerankAnswer struct {
 type video struct {
 	ID         value   `json:"id"`
 	Index      int     `json:"index"`
+	Rendition  value   `json:"rendition,omitempty"`
 	TransmitMs int64   `json:"transmit_ms"`
 	ReadyMs    int64   `json:"ready_ms"`
 	Fits       bool    `json:"fits"`
@@ -45,27 +47,9 @@ type cohort struct {
 	Cluster string `json:"network_cluster"`
 }
 
-type explanation struct {
-	Plan    worth     `json:"plan"`
-	Top     worth     `json:"top"`
-	LeftOut []leftOut `json:"left_out"`
-}
-
-type worth struct {
-	OnTime   float64 `json:"on_time_score"`
-	Expected float64 `json:"expected_score"`
-}
-
-type leftOut struct {
-	ID         value         `json:"id"`
-	Index      int           `json:"index"`
-	Reason     rerank.Reason `json:"reason"`
-	TransmitMs int64         `json:"transmit_ms"`
-}
-
 // fill overwrites the answer, keeping its memory.
-func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.Answer) {
-	f := &result.Forecast
+func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.Request, result *feed.Answer) {
+	sent, f := request.Candidates, &result.Forecast
 	*a = rerankAnswer{
 		Videos:      a.Videos[:0],
 		Treatments:  appendTreatments(a.Treatments[:0], result.Videos),
@@ -75,22 +59,25 @@ func (a *rerankAnswer) fill(sent []candidate, req *feed.Request, result *feed.An
 		Approximate: result.Approximate,
 		Skipped:     appendDownloadSkips(a.Skipped[:0], result.Skips),
 	}
-	var beforeMs int64
+	if result.Short {
+		a.Shortened = "max_per_group"
+	}
+	beforeMs := int64(math.Round(result.PendingMs))
 	for i := range result.Videos {
 		v := &result.Videos[i]
 		readyMs := wholeMs(v.Slot, req.DeadlineMs)
 		a.Videos = append(a.Videos, video{
-			ID: sent[v.Index].ID, Index: v.Index, TransmitMs: readyMs - beforeMs, ReadyMs: readyMs,
+			ID: sent[v.Index].ID, Index: v.Index, TransmitMs: max(0, readyMs-beforeMs), ReadyMs: readyMs,
 			Fits: v.Fits, POnTime: math.Round(1000*v.POnTime) / 1000,
 			Treatment: v.Treatment.ID, Ticket: view(v.Ticket), Meta: sent[v.Index].Meta,
 		})
+		if v.Rendition >= 0 {
+			a.Videos[i].Rendition = ids[v.Index][v.Rendition]
+		}
 		beforeMs = readyMs
 	}
-	if e := result.Explanation; e != nil {
-		a.Explain = &explanation{Plan: worth(e.Plan), Top: worth(e.Top)}
-		for _, out := range e.LeftOut {
-			a.Explain.LeftOut = append(a.Explain.LeftOut, leftOut{sent[out.Index].ID, out.Index, out.Reason, int64(math.Round(out.TransmitMs))})
-		}
+	if result.Explanation != nil {
+		a.Explain = explain(request, ids, result, a.Videos)
 	}
 }
 

@@ -28,17 +28,19 @@ const (
 )
 
 type rerankRequest struct {
-	Candidates []candidate `json:"candidates"`
-	Downloads  []download  `json:"downloads"`
-	Count      value       `json:"count"`
-	DeadlineMs value       `json:"deadline_ms"`
-	ClientID   value       `json:"client_id"`
-	Device     value       `json:"device"`
-	Network    value       `json:"network"`
-	Kbps       value       `json:"bandwidth_kbps"`
-	RTTMs      value       `json:"rtt_ms"`
-	Strategy   value       `json:"strategy"`
-	Explain    value       `json:"explain"`
+	Candidates   []candidate `json:"candidates"`
+	Downloads    []download  `json:"downloads"`
+	Count        value       `json:"count"`
+	DeadlineMs   value       `json:"deadline_ms"`
+	ClientID     value       `json:"client_id"`
+	Device       value       `json:"device"`
+	Network      value       `json:"network"`
+	Kbps         value       `json:"bandwidth_kbps"`
+	RTTMs        value       `json:"rtt_ms"`
+	Strategy     value       `json:"strategy"`
+	Explain      value       `json:"explain"`
+	MaxPerGroup  value       `json:"max_per_group"`
+	PendingBytes value       `json:"pending_bytes"`
 }
 
 // candidate is most of a request, so sonic parses its numbers, which is
@@ -50,6 +52,9 @@ type candidate struct {
 	CachedBytes float64 `json:"cached_bytes"`
 	Content     value   `json:"content"`
 	Meta        value   `json:"meta"`
+	Renditions  value   `json:"renditions"`
+	Group       value   `json:"group"`
+	Pin         float64 `json:"pin"`
 }
 
 // rerankLengths measures the lists in no memory.
@@ -83,8 +88,10 @@ func (d *rerankDecoder) decode(body []byte) (*rerankRequest, error) {
 	// has a null on a blank one first, which read refuses.
 	blanks := min(bytes.Count(body, []byte("{")), maxCandidates)
 	d.candidates = slices.Grow(d.candidates[:0], blanks)[:blanks]
+	clear(d.candidates)
 	for i := range d.candidates {
-		d.candidates[i] = candidate{Score: math.NaN(), SizeBytes: math.NaN()}
+		c := &d.candidates[i]
+		c.Score, c.SizeBytes, c.Pin = math.NaN(), math.NaN(), math.NaN()
 	}
 	d.request = rerankRequest{Candidates: d.candidates[:0]}
 	if err := strictJSON.UnmarshalFromString(view(body), &d.request); err != nil {
@@ -120,8 +127,9 @@ func hasCandidates(body []byte) bool {
 }
 
 // read types and checks the request, into out's memory.
-func (r *rerankRequest) read(out *feed.Request) error {
+func (r *rerankRequest) read(out *feed.Request, terms *termsReader) error {
 	var f fields
+	terms.reset(len(r.Candidates))
 	*out = feed.Request{
 		Device:     f.name("device", r.Device),
 		Network:    bandwidth.ParseNetwork(f.name("network", r.Network)),
@@ -142,6 +150,12 @@ func (r *rerankRequest) read(out *feed.Request) error {
 	if !r.DeadlineMs.absent() {
 		out.DeadlineMs = f.numberIn("deadline_ms", r.DeadlineMs, 1, maxDeadlineMs)
 	}
+	if !r.MaxPerGroup.absent() {
+		out.MaxPerGroup = int(f.wholeIn("max_per_group", r.MaxPerGroup, 1, maxCandidates))
+	}
+	if !r.PendingBytes.absent() {
+		out.PendingBytes = f.wholeIn("pending_bytes", r.PendingBytes, 0, maxSizeBytes)
+	}
 	if !r.Kbps.absent() {
 		out.Kbps = f.numberIn("bandwidth_kbps", r.Kbps, minKbps, maxKbps)
 	}
@@ -152,7 +166,7 @@ func (r *rerankRequest) read(out *feed.Request) error {
 		out.Downloads = append(out.Downloads, r.Downloads[f.index].read(&f, out.Network))
 	}
 	for f.list, f.index = "candidates", 0; f.index < len(r.Candidates) && f.fault == nil; f.index++ {
-		r.Candidates[f.index].read(&f, &out.Candidates[f.index])
+		r.Candidates[f.index].read(&f, &out.Candidates[f.index], terms)
 	}
 	if f.fault != nil {
 		return f.fault
@@ -174,16 +188,19 @@ func readStrategy(f *fields, v value) rerank.Strategy {
 	return ""
 }
 
-func (c *candidate) read(f *fields, out *feed.Candidate) {
-	out.ID, out.Score, out.Bytes, out.Content = f.id("id", c.ID), c.Score, max(0, int64(c.SizeBytes-c.CachedBytes)), playback.HD
-	if !(c.Score >= 0 && c.Score <= maxScore) {
-		f.fail("score", valueOf(c.Score), numberRange(0, maxScore))
+func (c *candidate) read(f *fields, out *feed.Candidate, terms *termsReader) {
+	out.ID, out.Score, out.Content, out.Terms = f.id("id", c.ID), c.Score, playback.HD, nil
+	if c.hasTerms() {
+		if !math.IsNaN(c.Score) {
+			f.score(c.Score) // before a rendition is blamed for it
+		}
+		out.Terms = terms.read(f, c)
 	}
-	if !isSize(c.SizeBytes) {
-		f.fail("size_bytes", valueOf(c.SizeBytes), wholeRange(0, maxSizeBytes))
-	}
-	if !isSize(c.CachedBytes) {
-		f.fail("cached_bytes", valueOf(c.CachedBytes), wholeRange(0, maxSizeBytes))
+	if out.Terms != nil && len(out.Terms.Renditions) > 0 {
+		out.Bytes = out.Terms.Renditions[0].Bytes
+	} else if out.Bytes = max(0, int64(c.SizeBytes-c.CachedBytes)); !isScore(c.Score) || !isSize(c.SizeBytes) || !isSize(c.CachedBytes) {
+		f.score(c.Score)
+		f.bytesLeft(c.SizeBytes, c.CachedBytes)
 	}
 	if !c.Content.absent() {
 		name, _ := c.Content.text()
@@ -193,5 +210,23 @@ func (c *candidate) read(f *fields, out *feed.Candidate) {
 		}
 	}
 }
+
+func (f *fields) score(score float64) {
+	if !isScore(score) {
+		f.fail("score", valueOf(score), numberRange(0, maxScore))
+	}
+}
+
+func (f *fields) bytesLeft(size, cached float64) int64 {
+	if !isSize(size) {
+		f.fail("size_bytes", valueOf(size), wholeRange(0, maxSizeBytes))
+	}
+	if !isSize(cached) {
+		f.fail("cached_bytes", valueOf(cached), wholeRange(0, maxSizeBytes))
+	}
+	return max(0, int64(size-cached))
+}
+
+func isScore(n float64) bool { return n >= 0 && n <= maxScore }
 
 func isSize(n float64) bool { return n >= 0 && n <= maxSizeBytes && n == float64(int64(n)) }

@@ -283,6 +283,8 @@ func FuzzRerank(f *testing.F) {
 	}
 	f.Add(`{"client_id":1,"explain":true,"count":2,"downloads":` + steady + `,"candidates":` + three + `}`)
 	f.Add(`{"explain":true,"bandwidth_kbps":0.001,"rtt_ms":1e7,"candidates":[{"id":"\ud800","score":1e100,"size_bytes":1e12,"meta":[{"a":"\n"}]}]}`)
+	f.Add(`{"explain":true,"count":3,"max_per_group":1,"pending_bytes":9,"strategy":"knapsack","candidates":[{"id":1,"pin":1,"group":1,` +
+		ladderOf("1", "1", "0") + `},{"id":2,"score":2,"group":2,` + ladderOf("null", "1e100", "1e-300") + `}]}`)
 	s := newSite(f, "")
 	f.Fuzz(func(t *testing.T, body string) {
 		w := s.post("/rerank", body)

@@ -16,14 +16,15 @@ import (
 )
 
 // request is the part of /rerank's body that the benchmark sends.
-type request struct {
-	ClientID   string      `json:"client_id"`
-	Device     string      `json:"device"`
-	Network    string      `json:"network"`
-	Count      int         `json:"count"`
-	DeadlineMs float64     `json:"deadline_ms"`
-	Downloads  []download  `json:"downloads,omitempty"`
-	Candidates []candidate `json:"candidates"`
+type request[Candidate any] struct {
+	ClientID    string      `json:"client_id"`
+	Device      string      `json:"device"`
+	Network     string      `json:"network"`
+	Count       int         `json:"count"`
+	DeadlineMs  float64     `json:"deadline_ms"`
+	MaxPerGroup int         `json:"max_per_group,omitempty"`
+	Downloads   []download  `json:"downloads,omitempty"`
+	Candidates  []Candidate `json:"candidates"`
 }
 
 type download struct {
@@ -35,11 +36,24 @@ type download struct {
 type candidate struct {
 	ID        string  `json:"id"`
 	Score     float64 `json:"score"`
-	SizeBytes int64   `json:"size_bytes"`
+	SizeBytes int64   `json:"size_bytes,omitempty"`
 }
 
-type answer struct {
-	Videos []candidate `json:"videos"`
+// ruledCandidate is apart, so that the floor pays for these fields only where they are sent.
+type ruledCandidate struct {
+	candidate
+	Renditions []rendition `json:"renditions"`
+	Group      string      `json:"group"`
+	Pin        int         `json:"pin,omitempty"`
+}
+
+type rendition struct {
+	candidate
+	Kbps float64 `json:"bitrate_kbps"`
+}
+
+type answer[Candidate any] struct {
+	Videos []Candidate `json:"videos"`
 }
 
 func send(w http.ResponseWriter, body []byte, err error) {
@@ -54,12 +68,24 @@ func send(w http.ResponseWriter, body []byte, err error) {
 
 // Floor is the least that a re-ranker on chi and sonic must do: it decodes the
 // request and encodes its first candidates, in pooled memory and with no copy.
-func Floor() http.Handler {
+func Floor() http.Handler { return floor(func(all []candidate) { clear(all) }) }
+
+// RuledFloor is Floor for candidates with renditions, groups and pins.
+func RuledFloor() http.Handler {
+	return floor(func(all []ruledCandidate) {
+		for i, c := range all {
+			clear(c.Renditions)
+			all[i] = ruledCandidate{Renditions: c.Renditions[:0]}
+		}
+	})
+}
+
+func floor[Candidate any](blank func([]Candidate)) http.Handler {
 	type call struct {
 		in     bytes.Buffer
 		out    []byte
-		req    request
-		answer answer
+		req    request[Candidate]
+		answer answer[Candidate]
 	}
 	calls := sync.Pool{New: func() any { return new(call) }}
 	router := chi.NewRouter()
@@ -67,8 +93,8 @@ func Floor() http.Handler {
 		c := calls.Get().(*call)
 		defer calls.Put(c)
 		c.in.Reset()
-		clear(c.req.Candidates)
-		c.req, c.out = request{Candidates: c.req.Candidates[:0]}, c.out[:0]
+		blank(c.req.Candidates)
+		c.req, c.out = request[Candidate]{Candidates: c.req.Candidates[:0]}, c.out[:0]
 		_, err := c.in.ReadFrom(r.Body)
 		if err == nil {
 			err = sonic.UnmarshalString(unsafe.String(unsafe.SliceData(c.in.Bytes()), c.in.Len()), &c.req)
@@ -91,7 +117,7 @@ func Textbook() http.Handler {
 		table Table
 	)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var req request
+		var req request[candidate]
 		if err := json.NewDecoder(r.Body).Decode(&req); err != nil {
 			send(w, nil, err)
 			return
@@ -101,7 +127,7 @@ func Textbook() http.Handler {
 		for _, d := range req.Downloads {
 			links[req.ClientID] = rerank.Link{Kbps: 8 * float64(d.Bytes) / (d.DurationMs - d.TTFBMs), RTTMs: d.TTFBMs}
 		}
-		var list answer
+		var list answer[candidate]
 		if link, measured := links[req.ClientID]; measured {
 			task := rerank.Request{Count: req.Count, DeadlineMs: req.DeadlineMs, Link: link}
 			for _, c := range req.Candidates {

@@ -27,18 +27,35 @@ type workload struct {
 	reports, requests [][]byte // reports carry the downloads, and no candidates
 }
 
-func newWorkload(b *testing.B, s size) workload {
-	onWire := func(req request) []byte {
-		body, err := json.Marshal(req)
-		if err != nil {
-			b.Fatal(err)
-		}
-		return fmt.Appendf(nil, "POST /rerank HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+func onWire[Candidate any](b *testing.B, req request[Candidate]) []byte {
+	body, err := json.Marshal(req)
+	if err != nil {
+		b.Fatal(err)
 	}
+	return fmt.Appendf(nil, "POST /rerank HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+}
+
+// withRules gives each candidate four renditions and one of 20 groups, and pins two.
+func withRules(plain request[candidate], rng *rand.Rand) request[ruledCandidate] {
+	req := request[ruledCandidate]{plain.ClientID, plain.Device, plain.Network, plain.Count, plain.DeadlineMs, 2, nil, nil}
+	for _, c := range plain.Candidates {
+		ruled := ruledCandidate{candidate: candidate{ID: c.ID, Score: c.Score}, Group: fmt.Sprint("creator-", rng.IntN(20))}
+		for rung, id := range []string{"1080p", "720p", "540p", "360p"} {
+			share := math.Pow(0.6, float64(rung))
+			score := math.Round(1000*c.Score*math.Pow(share, 0.15)) / 1000
+			ruled.Renditions = append(ruled.Renditions, rendition{candidate{id, score, int64(share * float64(c.SizeBytes))}, math.Round(2400 * share)})
+		}
+		req.Candidates = append(req.Candidates, ruled)
+	}
+	req.Candidates[len(req.Candidates)/2].Pin, req.Candidates[len(req.Candidates)-1].Pin = 2, 5
+	return req
+}
+
+func newWorkload(b *testing.B, s size, ruled bool) workload {
 	rng := rand.New(rand.NewPCG(1, 0))
 	var w workload
 	for client := range min(20_000, 500_000/s.candidates) {
-		req := request{
+		req := request[candidate]{
 			ClientID: fmt.Sprint("u-", s.candidates, "-", client), Device: []string{"Pixel 8", "Galaxy A14", "iPhone15,2"}[client%3],
 			Network: "cellular", Count: s.count, DeadlineMs: 3000, Candidates: []candidate{},
 		}
@@ -53,7 +70,11 @@ func newWorkload(b *testing.B, s size) workload {
 			req.Candidates = append(req.Candidates, candidate{fmt.Sprint("v", rng.IntN(1e9)), c.Score, c.Bytes})
 		}
 		slices.SortFunc(req.Candidates, func(a, b candidate) int { return cmp.Compare(b.Score, a.Score) })
-		w.reports, w.requests = append(w.reports, onWire(report)), append(w.requests, onWire(req))
+		if w.reports = append(w.reports, onWire(b, report)); ruled {
+			w.requests = append(w.requests, onWire(b, withRules(req, rng)))
+		} else {
+			w.requests = append(w.requests, onWire(b, req))
+		}
 	}
 	return w
 }
@@ -157,37 +178,44 @@ func (t *target) drive(b *testing.B, requests [][]byte, more func(sent int64) bo
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// BenchmarkServer loads the real binary and the two yardsticks over loopback,
+// BenchmarkServer loads the real binary and the yardsticks over loopback,
 // in short turns, and reports the median of the turns' ratios.
 func BenchmarkServer(b *testing.B) {
-	const turn = 100 * time.Millisecond
 	feedfit, yardstick := build(b, "feedfit/cmd/feedfit"), build(b, "feedfit/loadtest/yardstick")
+	serve := func(b *testing.B) *target {
+		return launch(b, 1, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
+			"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv")
+	}
 	for _, s := range sizes {
 		b.Run(s.String(), func(b *testing.B) {
-			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the clients leave the server's core alone
-			w := newWorkload(b, s)
-			targets := []*target{
-				launch(b, 1, yardstick, "floor"),
-				launch(b, 1, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
-					"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv"),
-				launch(b, 1, yardstick, "textbook"),
-			}
-			for _, t := range targets {
-				t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
-			}
-			var rates, ours, textbook []float64
-			for b.Loop() {
-				var rate [3]float64
-				for i, t := range targets {
-					end := time.Now().Add(turn)
-					rate[i] = t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
-				}
-				rates, ours, textbook = append(rates, rate[1]), append(ours, rate[1]/rate[0]), append(textbook, rate[2]/rate[0])
-			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(rates), "requests/s")
-			b.ReportMetric(median(ours), "feedfit/floor")
-			b.ReportMetric(median(textbook), "textbook/floor")
+			race(b, newWorkload(b, s, false), launch(b, 1, yardstick, "floor"), serve(b), launch(b, 1, yardstick, "textbook"))
 		})
+	}
+	b.Run("100-pick-10-with-rules", func(b *testing.B) {
+		race(b, newWorkload(b, size{100, 10}, true), launch(b, 1, yardstick, "ruled-floor"), serve(b))
+	})
+}
+
+// race takes the floor, feedfit, and perhaps the textbook.
+func race(b *testing.B, w workload, targets ...*target) {
+	const turn = 100 * time.Millisecond
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the clients leave the server's core alone
+	for _, t := range targets {
+		t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
+	}
+	var rates, ours, textbook []float64
+	for b.Loop() {
+		var rate [3]float64
+		for i, t := range targets {
+			end := time.Now().Add(turn)
+			rate[i] = t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+		}
+		rates, ours, textbook = append(rates, rate[1]), append(ours, rate[1]/rate[0]), append(textbook, rate[2]/rate[0])
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(rates), "requests/s")
+	b.ReportMetric(median(ours), "feedfit/floor")
+	if len(targets) > 2 {
+		b.ReportMetric(median(textbook), "textbook/floor")
 	}
 }

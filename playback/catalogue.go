@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +21,8 @@ import (
 type Treatment struct {
 	ID     string
 	Params []Param // by name; a setting left to the player has none
+	// MaxKbps is its max_bitrate_kbps, or +Inf if that is not a number.
+	MaxKbps float64
 	// JSON is the member "ID":{Params}, ready to go in an object.
 	JSON string
 	// Version differs when the id or any parameter does.
@@ -164,12 +167,19 @@ func isMistypedNumber(p Param) bool {
 	return slices.Contains(numericParams, p.Name) && !sheet.IsNumber(p.Choice) && (err == nil || !word.MatchString(p.Choice))
 }
 
-// seal derives JSON and Version, which do not depend on the order of columns.
+// seal derives MaxKbps, JSON and Version, which do not depend on the order of columns.
 func (t *Treatment) seal() error {
 	slices.SortFunc(t.Params, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
 	object := make(map[string]Param, len(t.Params))
+	t.MaxKbps = math.Inf(1)
 	for _, param := range t.Params {
-		object[param.Name] = param
+		if object[param.Name] = param; param.Name != "max_bitrate_kbps" {
+			continue
+		}
+		// A word such as "auto" in one row makes text of the others' numbers.
+		if kbps, err := strconv.ParseFloat(param.Choice, 64); param.Choice == "" || err == nil {
+			t.MaxKbps = kbps + param.Number
+		}
 	}
 	wrapped, err := json.Marshal(map[string]map[string]Param{t.ID: object})
 	if err != nil {

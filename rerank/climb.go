@@ -228,11 +228,7 @@ func (c *climber) findRivals() {
 			c.rivals, top = append(c.rivals, *v), v.score
 		}
 	}
-	if n := len(c.rivals); n > 2 && n*len(c.list) > maxRivalsByPlaces { // keep an even spread of them
-		keep := max(2, maxRivalsByPlaces/len(c.list))
-		for i := range keep {
-			c.rivals[i] = c.rivals[i*(n-1)/(keep-1)]
-		}
-		c.rivals = c.rivals[:keep]
+	if n := len(c.rivals); n*len(c.list) > maxRivalsByPlaces {
+		c.rivals = thin(c.rivals, max(2, maxRivalsByPlaces/len(c.list)))
 	}
 }

@@ -90,3 +90,14 @@ func zeroed[T any](s []T, n int) []T {
 	clear(s)
 	return s
 }
+
+// thin keeps an even spread of at most most values, which is 2 or more.
+func thin[T any](s []T, most int) []T {
+	if len(s) <= most {
+		return s
+	}
+	for i := range most {
+		s[i] = s[i*(len(s)-1)/(most-1)]
+	}
+	return s[:most]
+}

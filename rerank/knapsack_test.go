@@ -52,7 +52,7 @@ func TestKnapsackEqualsBruteForce(t *testing.T) {
 		req := randomRequest(rng, Knapsack, 12)
 		plan := planner.Plan(req)
 		_, want := bruteForce(req.Candidates, req.Count, req.DeadlineMs, req.Link.Kbps, req.Link.RTTMs)
-		requireClose(t, "on-time score", worth(req, plan.Slots).OnTime, want, req)
+		requireClose(t, "on-time score", Explain(req, plan).Plan.OnTime, want, req)
 		if plan.Approximate {
 			t.Fatalf("approximate for %+v", *req)
 		}
@@ -75,7 +75,7 @@ func TestPricedSearchEqualsBruteForce(t *testing.T) {
 			priced++
 		}
 		_, want := bruteForce(req.Candidates, req.Count, req.DeadlineMs, req.Link.Kbps, req.Link.RTTMs)
-		requireClose(t, "on-time score", worth(req, plan.Slots).OnTime, want, req)
+		requireClose(t, "on-time score", Explain(req, plan).Plan.OnTime, want, req)
 	}
 	if priced < 50 {
 		t.Errorf("only %d searches used a price", priced)
@@ -96,7 +96,7 @@ func TestKnapsackEqualsTableOnLongLists(t *testing.T) {
 				req.Candidates[i].Bytes -= req.Candidates[i].Bytes % 50_000
 			}
 			plan := planner.Plan(req)
-			got, want := worth(req, plan.Slots).OnTime, tableOptimum(req)
+			got, want := Explain(req, plan).Plan.OnTime, tableOptimum(req)
 			if !plan.Approximate {
 				requireClose(t, s.name, got, want, req)
 			} else if got < 0.995*want {
@@ -140,7 +140,7 @@ func TestKnapsackSaysWhenItsBudgetRanOut(t *testing.T) {
 		t.Error("want an approximate plan")
 	}
 	linkBytes := req.DeadlineMs * req.Link.Kbps / 8
-	if got := worth(req, plan.Slots).OnTime; got < 0.999*linkBytes || got > linkBytes {
+	if got := Explain(req, plan).Plan.OnTime; got < 0.999*linkBytes || got > linkBytes {
 		t.Errorf("the best found carries %v of the link's %v bytes", got, linkBytes)
 	}
 }
@@ -164,7 +164,7 @@ func TestTheBestFoundIsCloseToTheCeiling(t *testing.T) {
 				largest += float64(bySize[n-1].Bytes)
 				ceiling = max(ceiling, min(largest, linkBytes)+float64(n)*extra)
 			}
-			if got := worth(req, planner.Plan(req).Slots).OnTime; got < 0.999*ceiling {
+			if got := Explain(req, planner.Plan(req)).Plan.OnTime; got < 0.999*ceiling {
 				t.Errorf("bonus %v, count %d: %v of the ceiling", extra, req.Count, got/ceiling)
 			}
 		}
@@ -187,9 +187,9 @@ func TestListThatEndsOnTheDeadlineFits(t *testing.T) {
 		Strategy: Knapsack, Count: 7, DeadlineMs: 3000, Link: Link{Kbps: 7000},
 		Candidates: slices.Repeat([]Candidate{{1, 375_000}}, 8),
 	}
-	requireClose(t, "on-time score", worth(req, new(Planner).Plan(req).Slots).OnTime, 7, req)
+	requireClose(t, "on-time score", Explain(req, new(Planner).Plan(req)).Plan.OnTime, 7, req)
 	req.Candidates = append(req.Candidates[:6], Candidate{1, 375_001})
-	requireClose(t, "one byte over", worth(req, new(Planner).Plan(req).Slots).OnTime, 6, req)
+	requireClose(t, "one byte over", Explain(req, new(Planner).Plan(req)).Plan.OnTime, 6, req)
 }
 
 func TestNetRecFollowsThePaper(t *testing.T) {

@@ -26,7 +26,7 @@ func loadOf(bytes int64) load { return load{float64(bytes), int(min(bytes, 1))} 
 func (l load) plus(other load) load { return load{l.bytes + other.bytes, l.fetches + other.fetches} }
 
 func (l *Link) timeMs(of load) float64 {
-	if of.fetches == 0 {
+	if of.bytes == 0 {
 		return 0
 	}
 	return float64(of.fetches)*l.RTTMs + 8*of.bytes/l.Kbps

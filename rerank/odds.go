@@ -9,18 +9,29 @@ type odds []line
 // line turns the square root of a load's bytes into Student's t of the rate that it needs.
 type line struct{ scale, offset float64 }
 
+const certain, leastSpread = 1e30, 1e-9
+
 // reset prepares for loads of up to count fetches.
 func (o *odds) reset(link Link, deadlineMs float64, count int) {
-	const certain, leastSpread = 1e30, 1e-9
 	perSpread := 1 / max(link.Spread, leastSpread)
 	*o = append((*o)[:0], line{offset: -certain})
 	for fetches := 1; fetches <= count; fetches++ {
-		next := line{offset: certain}
-		if flowMs := deadlineMs - float64(fetches)*link.RTTMs; flowMs > 0 {
-			next = line{perSpread * math.Sqrt(8/(flowMs*link.Kbps)), -perSpread}
-		}
-		*o = append(*o, next)
+		*o = append(*o, lineOf(link.Kbps, perSpread, deadlineMs-float64(fetches)*link.RTTMs))
 	}
+}
+
+// addPending allows for bytes that are on their way already, and so take no round trip.
+func (o odds) addPending(link Link, deadlineMs float64, pending load) {
+	if pending.bytes > 0 {
+		o[0] = lineOf(link.Kbps, 1/max(link.Spread, leastSpread), deadlineMs)
+	}
+}
+
+func lineOf(kbps, perSpread, flowMs float64) line {
+	if flowMs <= 0 {
+		return line{offset: certain}
+	}
+	return line{perSpread * math.Sqrt(8/(flowMs*kbps)), -perSpread}
 }
 
 // chance may be outside 0 to 1 by a rounding error.

@@ -50,14 +50,17 @@ type Plan struct {
 	Approximate bool
 	// AsSent says that the strategy took the first candidates as they came.
 	AsSent bool
+	// Short says that the limit on groups left too few videos for the count.
+	Short bool
 }
 
 // Slot is one listed video, timed on the request's link whatever the strategy.
 type Slot struct {
-	Index   int     // place in Request.Candidates
-	ReadyMs float64 // when it and all before it have arrived, at the median rate
-	Fits    bool    // ReadyMs is within the deadline
-	POnTime float64 // the chance that it and all before it arrive in time
+	Index     int     // place in Request.Candidates
+	Rendition int     // place among its video's, under rules
+	ReadyMs   float64 // when it and all before it have arrived, at the median rate
+	Fits      bool    // ReadyMs is within the deadline
+	POnTime   float64 // the chance that it and all before it arrive in time
 }
 
 // Planner holds the memory that planning reuses. The zero value is ready.
@@ -72,6 +75,7 @@ type Planner struct {
 	listed  []bool // by candidate
 	order   []int
 	slots   []Slot
+	ruled   ruled
 }
 
 // Plan chooses the list. Its Slots are valid until the next call.
@@ -105,13 +109,12 @@ func appendSlots(slots []Slot, req *Request, odds odds, order []int) []Slot {
 	var sofar load
 	for _, index := range order {
 		sofar = sofar.plus(loadOf(req.Candidates[index].Bytes))
-		ready := req.Link.timeMs(sofar)
-		slots = append(slots, Slot{
-			Index:   index,
-			ReadyMs: ready,
-			Fits:    fits(ready, req.DeadlineMs),
-			POnTime: min(max(odds.chance(sofar), 0), 1),
-		})
+		slots = append(slots, slotOf(req, odds, index, sofar))
 	}
 	return slots
+}
+
+func slotOf(req *Request, odds odds, index int, sofar load) Slot {
+	ready := req.Link.timeMs(sofar)
+	return Slot{Index: index, ReadyMs: ready, Fits: fits(ready, req.DeadlineMs), POnTime: min(max(odds.chance(sofar), 0), 1)}
 }

@@ -65,6 +65,8 @@ func newReplay() *cobra.Command {
 	flags.Float64Var(&options.PreloadSeconds, "preload", 0, "`seconds` of each clip that must arrive (default: all of it)")
 	flags.Float64Var(&options.BandwidthError, "bandwidth-error", 0, "`share` by which every measurement is off, from -0.1 to 0.1")
 	flags.BoolVar(&options.PerfectScores, "perfect-scores", false, "score each video by the play time that it really got")
+	flags.Float64SliceVar(&options.Ladder, "ladder", nil, "give each video lighter renditions, at these `shares` of its bitrate, such as 0.5,0.25")
+	flags.Float64Var(&options.HalvingCost, "halving-cost", options.HalvingCost, "`share` of play time that each halving of the bitrate is assumed to lose")
 	flags.StringVar(&reportPath, "report", "", "also write charts and tables to a .html `file`, or the gain chart to a .png")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd

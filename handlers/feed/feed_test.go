@@ -27,7 +27,9 @@ func TestChancesAreThoseOfTheForecast(t *testing.T) {
 		for range rng.IntN(5) {
 			req.Downloads = append(req.Downloads, bandwidth.Download{Bytes: rng.Int64N(2e6), DurationMs: 1000})
 		}
-		service.Rerank(&req, &a)
+		if err := service.Rerank(&req, &a); err != nil {
+			t.Fatal(err)
+		}
 		want := a.Forecast.AtLeast(8 * float64(req.Candidates[0].Bytes) / (req.DeadlineMs - a.Forecast.RTTMs))
 		if got := a.Videos[0].POnTime; math.Abs(got-want) > 1e-9 {
 			t.Fatalf("chance = %v, want %v, on %+v", got, want, a.Forecast)

@@ -1,8 +1,7 @@
 package feed
 
 import (
-	"encoding/binary"
-	"slices"
+	"errors"
 	"time"
 
 	"feedfit/bandwidth"
@@ -22,6 +21,9 @@ type Request struct {
 	Strategy   rerank.Strategy
 	Explain    bool
 
+	MaxPerGroup  int // 0 for no limit
+	PendingBytes int64
+
 	// The caller's own figures.
 	Kbps   float64 // 0 when it has none
 	RTTMs  float64
@@ -34,6 +36,7 @@ type Candidate struct {
 	Score   float64
 	Bytes   int64 // still to be fetched
 	Content playback.Content
+	Terms   *Terms // nil if it has none
 }
 
 // Answer is the result of Rerank, and holds the memory that it works in. The
@@ -41,49 +44,53 @@ type Candidate struct {
 type Answer struct {
 	Videos      []Video
 	Approximate bool // the search ran out of its budget
+	Short       bool // MaxPerGroup left too few videos
+	PendingMs   float64
 	Forecast    bandwidth.Forecast
 	Device      string
 	Cluster     playback.Cluster
 	Skips       []bandwidth.Skip
-	Explanation *rerank.Explanation // if asked for
+	Explanation *Explanation // if asked for
 
-	history  bandwidth.History
-	distinct distinct
-	planner  rerank.Planner
-	ticket   []byte // the one being signed
-	tickets  []byte // as text
+	client     bandwidth.ClientKey
+	history    bandwidth.History
+	treatments treatments
+	rules      ruleBook
+	distinct   distinct
+	planner    rerank.Planner
+	ticket     []byte // the one being signed
+	tickets    []byte // as text
 }
 
-// Video is a listed candidate. Its Index is its place in Request.Candidates.
+// Video is a listed candidate. Its Index is its place in Request.Candidates,
+// and its Rendition that in its Terms, or -1.
 type Video struct {
 	rerank.Slot
 	Treatment *playback.Treatment
 	Ticket    []byte // its text, in the Answer's memory; empty without a client id
 }
 
-// Duplicate is the reason for leaving out a candidate whose id came earlier.
-const Duplicate rerank.Reason = "duplicate"
-
-// Rerank plans the list and stamps each video with its treatment.
-func (s *Service) Rerank(req *Request, a *Answer) {
+// Rerank plans the list and stamps each video with its treatment. Its only
+// error is a *rerank.PinError, which names candidates by their places in req.
+func (s *Service) Rerank(req *Request, a *Answer) error {
 	now := s.Now()
-	var client bandwidth.ClientKey
+	a.treatments = treatments{policy: s.Policy()}
 	if req.ClientID == "" {
 		a.history = bandwidth.History{}
 		a.Skips = a.history.Record(now, req.Downloads, a.Skips[:0])
 	} else {
-		client = clientKey(req.ClientID)
-		a.Skips = s.Histories.Append(client, now, req.Downloads, &a.history, a.Skips[:0])
+		a.client, a.treatments.client = clientKey(req.ClientID), &a.client
+		a.Skips = s.Histories.Append(a.client, now, req.Downloads, &a.history, a.Skips[:0])
 	}
 	lastRound := s.forecast(req, a, now)
-	a.plan(req, lastRound)
-	if req.ClientID != "" {
-		s.stamp(req, a, client, now)
-		return
+	a.treatments.cohort = playback.Cohort{Device: a.Device, Cluster: a.Cluster}
+	if err := a.plan(req, lastRound); err != nil {
+		return err
 	}
-	for i := range a.Videos {
-		a.Videos[i].Treatment = s.Policy().Default
+	if req.ClientID != "" && len(a.Videos) > 0 {
+		s.stamp(req, a, now)
 	}
+	return nil
 }
 
 // forecast settles the link and the cohort.
@@ -104,7 +111,7 @@ func (s *Service) forecast(req *Request, a *Answer, now time.Time) (lastRound re
 	return lastRound
 }
 
-func (a *Answer) plan(req *Request, lastRound rerank.LastRound) {
+func (a *Answer) plan(req *Request, lastRound rerank.LastRound) (err error) {
 	a.distinct.collect(req.Candidates)
 	task := rerank.Request{
 		Strategy:   req.Strategy,
@@ -114,51 +121,29 @@ func (a *Answer) plan(req *Request, lastRound rerank.LastRound) {
 		Link:       rerank.Link{Kbps: a.Forecast.Kbps, RTTMs: a.Forecast.RTTMs, Spread: a.Forecast.Spread},
 		LastRound:  lastRound,
 	}
-	plan := a.planner.Plan(&task)
-	a.Videos, a.Approximate, a.Explanation = a.Videos[:0], plan.Approximate, nil
+	var plan rerank.Plan
+	ruled := req.hasRules()
+	if ruled {
+		a.rules.write(req, a.distinct.places, &a.treatments)
+		plan, err = a.planner.PlanUnder(&task, &a.rules.Rules)
+	} else {
+		plan = a.planner.Plan(&task)
+	}
+	if pin, refused := errors.AsType[*rerank.PinError](err); refused {
+		pin.Index, pin.TakenBy = a.distinct.places[pin.Index], a.distinct.places[pin.TakenBy]
+		return pin
+	}
+	a.Videos, a.Approximate, a.Short, a.Explanation = a.Videos[:0], plan.Approximate, plan.Short, nil
+	a.PendingMs = 8 * float64(req.PendingBytes) / task.Link.Kbps
 	for _, slot := range plan.Slots {
 		slot.Index = a.distinct.places[slot.Index]
-		a.Videos = append(a.Videos, Video{Slot: slot})
+		c := &req.Candidates[slot.Index]
+		treatment := a.treatments.of(c.Content)
+		slot.Rendition = asSent(c, treatment, slot.Rendition)
+		a.Videos = append(a.Videos, Video{Slot: slot, Treatment: treatment})
 	}
-	if !req.Explain {
-		return
+	if req.Explain {
+		a.Explanation = a.explain(req, &task, plan, ruled)
 	}
-	e := rerank.Explain(&task, plan)
-	for i := range e.LeftOut {
-		e.LeftOut[i].Index = a.distinct.places[e.LeftOut[i].Index]
-	}
-	for _, place := range a.distinct.repeats {
-		e.LeftOut = append(e.LeftOut, rerank.LeftOut{
-			Index: place, Reason: Duplicate, TransmitMs: task.Link.TransmitMs(req.Candidates[place].Bytes),
-		})
-	}
-	slices.SortFunc(e.LeftOut, func(a, b rerank.LeftOut) int { return a.Index - b.Index })
-	a.Explanation = &e
-}
-
-// stamp gives each video its treatment and a ticket that says so.
-func (s *Service) stamp(req *Request, a *Answer, client bandwidth.ClientKey, now time.Time) {
-	if len(a.Videos) == 0 {
-		return
-	}
-	var treatments [playback.Contents]*playback.Treatment
-	var served [playback.Contents]playback.Served
-	policy, t := s.Policy(), ticket{client: client, serial: s.Random(), expires: now.Add(TicketLife)}
-	a.tickets = a.tickets[:0]
-	for i := range a.Videos {
-		content := req.Candidates[a.Videos[i].Index].Content
-		if treatments[content] == nil {
-			cohort := playback.Cohort{Device: a.Device, Cluster: a.Cluster, Content: content}
-			treatments[content], served[content] = policy.Assign(binary.LittleEndian.Uint64(client[:]), cohort)
-		}
-		a.Videos[i].Treatment, t.Served = treatments[content], served[content]
-		t.serial++
-		a.ticket = s.Secret.appendTicket(a.ticket[:0], &t)
-		a.tickets = ticketEncoding.AppendEncode(a.tickets, a.ticket)
-	}
-	// One answer's tickets are all the same length.
-	each := len(a.tickets) / len(a.Videos)
-	for i := range a.Videos {
-		a.Videos[i].Ticket = a.tickets[i*each : (i+1)*each]
-	}
+	return nil
 }

@@ -27,15 +27,18 @@ type entrant struct {
 }
 
 // entrants lists every strategy and baseline, in the order of the report.
-func entrants(model bandwidth.Model) ([]entrant, error) {
+func entrants(o *Options) ([]entrant, error) {
 	catalogue, err := playback.LoadCatalogue("")
 	if err != nil {
 		return nil, err
 	}
 	policy := &playback.Policy{Default: catalogue.Default()}
 	shared := feed.Service{
-		Model: model, Policy: func() *playback.Policy { return policy },
+		Model: o.Model, Policy: func() *playback.Policy { return policy },
 		Random: func() uint64 { return 0 },
+	}
+	if len(o.Ladder) > 0 {
+		return ladderEntrants(shared, o), nil
 	}
 	var all []entrant
 	for _, strategy := range rerank.Strategies() {
@@ -72,13 +75,15 @@ func newServed(service feed.Service, strategy rerank.Strategy) *served {
 
 func (s *served) choose(r *round) []int {
 	s.now, s.request.Candidates = r.start, r.candidates
-	s.service.Rerank(&s.request, &s.answer)
+	_ = s.service.Rerank(&s.request, &s.answer) // only a pin can fail
 	list := make([]int, len(s.answer.Videos))
 	for i, video := range s.answer.Videos {
 		list[i] = video.Index
 	}
 	return list
 }
+
+func (s *served) listed() []feed.Video { return s.answer.Videos }
 
 func (s *served) learn(downloads []bandwidth.Download) error {
 	s.now = s.now.Add(deadlineMs * time.Millisecond)

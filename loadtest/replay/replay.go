@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"feedfit/bandwidth"
+	"feedfit/handlers/feed"
 	"feedfit/playback"
 	"feedfit/rerank"
 )
@@ -25,13 +26,16 @@ type Options struct {
 	PreloadSeconds float64 `json:"preload_s"` // of each clip that must arrive; 0 for all of it
 	BandwidthError float64 `json:"bandwidth_error"`
 	PerfectScores  bool    `json:"perfect_scores"`
+	// Ladder gives each video lighter renditions, at these shares of its bitrate.
+	Ladder      []float64 `json:"ladder,omitempty"`
+	HalvingCost float64   `json:"halving_cost"` // the share of play time that half the bitrate is assumed to lose
 
 	Model bandwidth.Model `json:"-"`
 }
 
 // DefaultOptions returns the standard protocol.
 func DefaultOptions() Options {
-	return Options{Rounds: 20_000, Seed: 1, GapSeconds: 10, Model: bandwidth.DefaultModel()}
+	return Options{Rounds: 20_000, Seed: 1, GapSeconds: 10, HalvingCost: 0.1, Model: bandwidth.DefaultModel()}
 }
 
 // Check names an option that is out of range, by its flag.
@@ -47,7 +51,7 @@ func (o *Options) Check() error {
 	case !(math.Abs(o.BandwidthError) <= 0.1):
 		return fmt.Errorf("--bandwidth-error must be from -0.1 to 0.1 (0.1 is 10%% too high), not %v", o.BandwidthError)
 	}
-	return nil
+	return o.checkLadder()
 }
 
 func (o *Options) score(v view) float64 {
@@ -69,7 +73,7 @@ func (o *Options) viewers() int { return (o.Rounds + roundsPerViewer - 1) / roun
 // Run replays every file with checked options. It tells progress, from several
 // goroutines, of rounds as they finish. The same input gives the same report.
 func Run(ctx context.Context, data *Data, o Options, progress func(rounds int)) (*Report, error) {
-	field, err := entrants(o.Model)
+	field, err := entrants(&o)
 	if err != nil {
 		return nil, err
 	}
@@ -125,15 +129,14 @@ func (v *viewer) play(field []entrant, bandwidthError float64) (viewerResult, er
 	result := viewerResult{trace: v.trace, tallies: make([][len(bandNames)]tally, len(field))}
 	for e, entrant := range field {
 		contender := entrant.enter()
-		for i := range v.rounds {
-			r := &v.rounds[i]
-			list := contender.choose(r)
+		for _, r := range v.rounds { // a copy, which a contender may change
+			list := contender.choose(&r)
 			complete, downloads := r.fetch(list, bandwidthError)
 			if err := contender.learn(downloads); err != nil {
 				return result, fmt.Errorf("%s: %w", entrant.name, err)
 			}
-			if s, ok := contender.(*served); ok && s.request.Strategy == rerank.DefaultStrategy {
-				for place, video := range s.answer.Videos {
+			if s, ok := contender.(interface{ listed() []feed.Video }); ok && entrant.name == string(rerank.DefaultStrategy) {
+				for place, video := range s.listed() {
 					result.bins.add(video.POnTime, place < complete)
 				}
 			}

@@ -42,10 +42,11 @@ func (g *Group) Result(name string) Result {
 
 // Result is how one strategy or baseline did.
 type Result struct {
-	Name       string    `json:"name"`
-	Revenue    *Estimate `json:"revenue_s"`   // seconds played in a round
-	OverNetRec *Estimate `json:"over_netrec"` // nil when netrec earned nothing
-	OnTime     *Estimate `json:"on_time"`     // share of the list's places that arrived
+	Name         string    `json:"name"`
+	Revenue      *Estimate `json:"revenue_s"`                // seconds played in a round
+	OverNetRec   *Estimate `json:"over_netrec"`              // nil when netrec earned nothing
+	OverNoLadder *Estimate `json:"over_no_ladder,omitempty"` // over expected with only the full bitrate
+	OnTime       *Estimate `json:"on_time"`                  // share of the list's places that arrived
 }
 
 // Estimate is a figure and its 95% interval, which is nil on too little data.
@@ -115,6 +116,7 @@ func compare(name string, field []entrant, units []unit, rng *rand.Rand) Group {
 		draws = append(draws, draw)
 	}
 	netrec := slices.IndexFunc(field, func(e entrant) bool { return e.name == string(rerank.NetRec) })
+	plain := slices.IndexFunc(field, func(e entrant) bool { return e.name == noLadder })
 	group := Group{Name: name, Rounds: int(whole[0].rounds)}
 	for e, entrant := range field {
 		group.Results = append(group.Results, Result{
@@ -123,6 +125,9 @@ func compare(name string, field []entrant, units []unit, rng *rand.Rand) Group {
 			OverNetRec: estimate(whole, draws, func(u unit) float64 { return u[e].playMs / u[netrec].playMs }),
 			OnTime:     estimate(whole, draws, func(u unit) float64 { return u[e].complete / listLength / u[e].rounds }),
 		})
+		if plain >= 0 {
+			group.Results[e].OverNoLadder = estimate(whole, draws, func(u unit) float64 { return u[e].playMs / u[plain].playMs })
+		}
 	}
 	return group
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -40,6 +41,10 @@ func (r *Report) Conditions() []string {
 	if o.BandwidthError != 0 {
 		lines = append(lines, fmt.Sprintf("Every bandwidth measurement is off by %+.3g%%.", 100*o.BandwidthError))
 	}
+	if len(o.Ladder) > 0 {
+		lines = append(lines, fmt.Sprintf("Each video also comes at %v of its bitrate. It is assumed, not measured, that each halving loses %.3g%% of its play time.",
+			o.rungs()[1:], 100*o.HalvingCost))
+	}
 	if o.PerfectScores {
 		lines = append(lines, "Scores are perfect: each is the play time that the video really got.")
 	}
@@ -47,9 +52,16 @@ func (r *Report) Conditions() []string {
 }
 
 func writeGroup(w io.Writer, g Group) {
-	fmt.Fprintln(w, "strategy\trevenue, s a round\tover netrec\ton time, %")
+	hasLadder := slices.ContainsFunc(g.Results, func(r Result) bool { return r.Name == noLadder })
+	line := func(cells ...string) {
+		if !hasLadder {
+			cells = cells[:len(cells)-1]
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	line("strategy", "revenue, s a round", "over netrec", "on time, %", "over no ladder")
 	for _, r := range g.Results {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", r.Name, r.Revenue.Format(1, 2), r.OverNetRec.Format(1, 3), r.OnTime.Format(100, 1))
+		line(r.Name, r.Revenue.Format(1, 2), r.OverNetRec.Format(1, 3), r.OnTime.Format(100, 1), r.OverNoLadder.Format(1, 3))
 	}
 }
 
