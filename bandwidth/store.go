@@ -44,34 +44,70 @@ func (s *Store) shard(key ClientKey) *shard {
 	return &s.shards[maphash.Comparable(s.seed, key)%uint64(len(s.shards))]
 }
 
-// Append records a message's downloads, if it has any, and copies the client's
-// history into h. Unused downloads are appended to skips.
-func (s *Store) Append(key ClientKey, now time.Time, downloads []Download, h *History, skips []Skip) []Skip {
+// Visit is a client's history, as one message found and left it.
+type Visit struct {
+	History History
+	Before  History // only if the message had downloads
+	Skips   []Skip  // those that were not used
+}
+
+// Record adds a message's downloads to v.History, and says whether it used any.
+func (v *Visit) Record(now time.Time, downloads []Download) bool {
+	if v.Skips = v.Skips[:0]; len(downloads) == 0 {
+		return false
+	}
+	v.Before = v.History
+	v.Skips = v.History.Record(now, downloads, v.Skips)
+	return len(v.Skips) < len(downloads)
+}
+
+// Consult records a message's downloads, if it has any, and fills in v. It is never degraded.
+func (s *Store) Consult(key ClientKey, now time.Time, downloads []Download, v *Visit) (degraded bool) {
 	sh := s.shard(key)
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-
-	entry, _ := sh.histories.Get(string(key[:]))
-	stored, found := entry.(*History)
-	if found {
-		*h = *stored
+	stored := sh.get(key)
+	if stored != nil {
+		v.History = *stored
 	} else {
-		*h = History{}
+		v.History = History{}
 	}
-	if len(downloads) == 0 {
-		return skips
+	if v.Record(now, downloads) {
+		sh.set(key, stored, &v.History)
 	}
-	before := len(skips)
-	if skips = h.Record(now, downloads, skips); len(skips)-before == len(downloads) {
-		return skips
+	return false
+}
+
+// Append is Consult, which cannot fail.
+func (s *Store) Append(key ClientKey, now time.Time, downloads []Download, v *Visit) error {
+	s.Consult(key, now, downloads, v)
+	return nil
+}
+
+// put keeps a copy of a history from elsewhere.
+func (s *Store) put(key ClientKey, h *History) {
+	sh := s.shard(key)
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	if stored := sh.get(key); h.unixMs != 0 && (stored == nil || *stored != *h) {
+		sh.set(key, stored, h)
 	}
-	if !found {
+}
+
+func (sh *shard) get(key ClientKey) *History {
+	entry, _ := sh.histories.Get(string(key[:]))
+	stored, _ := entry.(*History)
+	return stored
+}
+
+// set takes what get gave.
+func (sh *shard) set(key ClientKey, stored, h *History) {
+	if stored == nil {
 		sh.makeRoom()
 		stored = new(History)
 	}
 	*stored = *h
 	sh.histories.SetDefault(string(key[:]), stored)
-	return skips
 }
 
 // makeRoom frees a sixteenth of a full shard, since finding the oldest takes a scan.

@@ -15,16 +15,16 @@ func keyOf(n int) (key ClientKey) {
 
 func TestStoreKeepsClientsApart(t *testing.T) {
 	store, now := NewStore(10), time.Now()
-	var h History
-	store.Append(keyOf(1), now, steady(WiFi), &h, nil)
-	recorded := h
-	if store.Append(keyOf(2), now, nil, &h, nil); h != (History{}) {
-		t.Errorf("a new client has history %+v", h)
+	var v Visit
+	store.Consult(keyOf(1), now, steady(WiFi), &v)
+	recorded := v.History
+	if store.Consult(keyOf(2), now, nil, &v); v.History != (History{}) {
+		t.Errorf("a new client has history %+v", v.History)
 	}
-	if store.Append(keyOf(1), now, nil, &h, nil); h != recorded || h == (History{}) {
-		t.Errorf("history = %+v, want %+v", h, recorded)
+	if store.Consult(keyOf(1), now, nil, &v); v.History != recorded || v.History == (History{}) {
+		t.Errorf("history = %+v, want %+v", v.History, recorded)
 	}
-	if store.Append(keyOf(3), now, []Download{took(1, 0)}, &h, nil); store.Len() != 1 {
+	if store.Consult(keyOf(3), now, []Download{took(1, 0)}, &v); store.Len() != 1 {
 		t.Errorf("%d clients held, want only the one that measured something", store.Len())
 	}
 }
@@ -32,18 +32,18 @@ func TestStoreKeepsClientsApart(t *testing.T) {
 func TestFullStoreForgetsTheQuietestClients(t *testing.T) {
 	for _, limit := range []int{1, 20, 5000} {
 		store, now := NewStore(limit), time.Now()
-		var h History
+		var v Visit
 		for n := 1; n <= 4*limit; n++ {
-			store.Append(keyOf(n), now, []Download{took(1e6, 1000)}, &h, nil)
-			store.Append(keyOf(0), now, []Download{took(int64(1e6+n), 1000)}, &h, nil)
+			store.Consult(keyOf(n), now, []Download{took(1e6, 1000)}, &v)
+			store.Consult(keyOf(0), now, []Download{took(int64(1e6+n), 1000)}, &v)
 			if store.Len() > limit {
 				t.Fatalf("%d clients held, limit %d", store.Len(), limit)
 			}
 		}
-		if limit > 1 && (store.Len() < limit*9/10 || h.marks.count != maxMarks) {
-			t.Errorf("limit %d: %d held, and the busy client has %d marks", limit, store.Len(), h.marks.count)
+		if limit > 1 && (store.Len() < limit*9/10 || v.History.marks.count != maxMarks) {
+			t.Errorf("limit %d: %d held, and the busy client has %d marks", limit, store.Len(), v.History.marks.count)
 		}
-		if store.Append(keyOf(1), now, nil, &h, nil); h != (History{}) {
+		if store.Consult(keyOf(1), now, nil, &v); v.History != (History{}) {
 			t.Errorf("limit %d: the quietest client is still held", limit)
 		}
 	}
@@ -55,17 +55,17 @@ func TestConcurrentReportsLoseNothing(t *testing.T) {
 	var wg sync.WaitGroup
 	for w := range writers {
 		wg.Go(func() {
-			var h History
+			var v Visit
 			for i := range each {
-				store.Append(keyOf(1), now, []Download{took(int64(1e6+w*each+i), 110).waited(10)}, &h, nil)
+				store.Consult(keyOf(1), now, []Download{took(int64(1e6+w*each+i), 110).waited(10)}, &v)
 			}
 		})
 	}
 	wg.Wait()
-	var h History
-	store.Append(keyOf(1), now, nil, &h, nil)
+	var v Visit
+	store.Consult(keyOf(1), now, nil, &v)
 	var ms float32
-	for _, s := range h.samples.all() {
+	for _, s := range v.History.samples.all() {
 		ms += s.ms
 	}
 	if ms != writers*each*100 {
@@ -83,9 +83,9 @@ func BenchmarkMillionClients(b *testing.B) {
 	for b.Loop() {
 		before := heap()
 		store, now, downloads := NewStore(1_000_000), time.Now(), steady(WiFi)[:2]
-		var h History
+		var v Visit
 		for n := range 2_000_000 { // full, and turned over once
-			store.Append(keyOf(n), now, downloads, &h, nil)
+			store.Consult(keyOf(n), now, downloads, &v)
 		}
 		b.ReportMetric((heap()-before)/float64(store.Len()), "B/client")
 		b.ReportMetric(float64(store.Len()), "clients")

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+	"github.com/valkey-io/valkey-go"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -24,23 +26,23 @@ import (
 // Serve is the settings of the service. docs/configuration.md describes each.
 type Serve struct {
 	Method
+	Capacity
+	Valkey        *valkey.ClientOption // nil for the data folder
+	ValkeyBudget  time.Duration
+	Pyroscope     *url.URL // nil for none
 	Main, Admin   Listener
 	DataDir       string // "" when the user has no home to keep one in
 	DataDirChosen bool   // it is not the default
 	Learning      live.Settings
-	MaxClients    int
-	MaxPlays      int
 	ShutdownDelay time.Duration
 	JSONLogs      bool
 }
 
-// Listener is an address that is safe to serve on with its key.
+// Listener is an address that is safe to serve on with its keys.
 type Listener struct {
 	Addr *net.TCPAddr
-	Key  string
+	Keys []string // the current one, and perhaps the one before
 }
-
-const maxMaxClients = 1_000_000_000
 
 // AddFlags declares the flags that Load reads.
 func AddFlags(flags *pflag.FlagSet) {
@@ -48,10 +50,12 @@ func AddFlags(flags *pflag.FlagSet) {
 	addDataDirFlag(flags)
 	flags.String("listen", "127.0.0.1:8080", "`address` of /rerank and /report; off loopback it needs FEEDFIT_API_KEY")
 	flags.String("admin-listen", "127.0.0.1:8081", "`address` of the admin API; off loopback it needs FEEDFIT_ADMIN_KEY")
-	flags.Int("max-clients", 1_000_000, "most clients whose bandwidth is remembered, at about 700 bytes each")
-	flags.Int("max-plays", 2_000_000, "most plays remembered against retries, each for a day, at about 60 bytes of disk")
+	addValkeyFlag(flags)
+	flags.Duration("valkey-budget", 8*time.Millisecond, "how long a plan waits for Valkey before it does without")
+	flags.String("pyroscope", "", "`URL` of a Pyroscope server to send profiles to")
+	addCapacityFlags(flags)
 	addLearningFlags(flags)
-	flags.Duration("shutdown-delay", 0, "how long to keep serving with /readyz failing, once told to stop")
+	flags.Duration("shutdown-delay", 0, "least time to keep serving with /readyz failing, once told to stop")
 	flags.String("log-format", "text", "`format` of the log: text or json")
 }
 
@@ -67,12 +71,14 @@ func Load(flags *pflag.FlagSet) (Serve, error) {
 		DataDir:       v.GetString("data-dir"),
 		DataDirChosen: v.IsSet("data-dir"),
 		Method:        v.method(),
-		MaxClients:    v.whole("max-clients", 1, maxMaxClients),
-		MaxPlays:      v.whole("max-plays", 1, 1_000_000_000),
+		Capacity:      v.capacity(),
+		Valkey:        v.valkey(),
+		ValkeyBudget:  v.duration("valkey-budget", time.Millisecond),
+		Pyroscope:     v.pyroscope(),
 		ShutdownDelay: v.duration("shutdown-delay", 0),
 		JSONLogs:      v.choice("log-format", "text", "json") == "json",
 	}
-	s.Learning = v.learning(s.Settings)
+	s.Learning = v.learning(s.Settings, s.MaxCohorts)
 	return s, v.err()
 }
 
@@ -118,5 +124,6 @@ func (v *values) listener(name, keyVariable string) Listener {
 	if key == "" && !addr.IP.IsLoopback() {
 		v.faults = append(v.faults, fmt.Errorf("%s: %s is not a loopback address, so %s must be set", name, text, keyVariable))
 	}
-	return Listener{addr, key}
+	previous := strings.TrimSpace(os.Getenv(keyVariable + "_PREVIOUS"))
+	return Listener{addr, slices.DeleteFunc([]string{key, previous}, func(key string) bool { return key == "" })}
 }

@@ -54,7 +54,7 @@ func TestOnlyLoopbackWorksWithoutAKey(t *testing.T) {
 				t.Errorf("%s %s with no key: %v", flag, addr, err)
 			}
 			t.Setenv(variable, "secret\n")
-			if s, err := load(t, flag, addr); err != nil || s.Main.Key != "secret" && s.Admin.Key != "secret" {
+			if s, err := load(t, flag, addr); err != nil || append(s.Main.Keys, s.Admin.Keys...)[0] != "secret" {
 				t.Errorf("%s %s with a key: %v", flag, addr, err)
 			}
 		}

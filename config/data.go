@@ -6,18 +6,21 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
+	"github.com/valkey-io/valkey-go"
 )
 
 // Data is the settings of the commands that move a data folder.
 type Data struct {
 	Dir      string
-	AdminKey string // of the service that may be running on it
+	Valkey   *valkey.ClientOption // in place of the folder
+	AdminKey string               // of the service that may be running on it
 }
 
 // AddDataFlags declares the flags that LoadData reads.
 func AddDataFlags(flags *pflag.FlagSet) {
 	addConfigFlag(flags)
 	addDataDirFlag(flags)
+	addValkeyFlag(flags)
 }
 
 func addDataDirFlag(flags *pflag.FlagSet) {
@@ -34,7 +37,7 @@ func LoadData(flags *pflag.FlagSet) (Data, error) {
 	if err != nil {
 		return Data{}, err
 	}
-	d := Data{v.GetString("data-dir"), strings.TrimSpace(os.Getenv("FEEDFIT_ADMIN_KEY"))}
-	v.require(d.Dir != "", "data-dir", "a folder")
+	d := Data{v.GetString("data-dir"), v.valkey(), strings.TrimSpace(os.Getenv("FEEDFIT_ADMIN_KEY"))}
+	v.require(d.Dir != "" || d.Valkey != nil, "data-dir", "a folder")
 	return d, v.err()
 }

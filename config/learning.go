@@ -18,7 +18,6 @@ func addLearningFlags(flags *pflag.FlagSet) {
 	flags.Float64("floor", d.Floor, "least `share` of each treatment in a ready cohort's set")
 	flags.Duration("stale-after", d.StaleAfter, "age at which a ready cohort explores again")
 	flags.Float64("holdout", d.Holdout, "`share` of clients kept on the default treatment, to measure the gain")
-	flags.Int("max-cohorts", d.MaxCohorts, "most cohorts that are remembered, beside the trial's")
 	flags.Float64("trial-share", d.TrialShare, "`share` of clients on which the service runs a randomised trial")
 	flags.Int("trial-cohorts", d.TrialCohorts, "most cohorts in that trial")
 	flags.Int("trial-plays", d.TrialPlays, "plays at which it ends (default: --min-plays for each cohort and treatment)")
@@ -36,7 +35,7 @@ func addLearningFlags(flags *pflag.FlagSet) {
 	flags.Float64("qoe-degraded-to", f.TailTo, "`quantile` up to which it is")
 }
 
-func (v *values) learning(method azeem.Settings) live.Settings {
+func (v *values) learning(method azeem.Settings, maxCohorts int) live.Settings {
 	const most = 1_000_000_000
 	return live.Settings{
 		Method:       method,
@@ -47,7 +46,7 @@ func (v *values) learning(method azeem.Settings) live.Settings {
 		Floor:        v.number("floor", 0, 1),
 		StaleAfter:   v.duration("stale-after", time.Second),
 		Holdout:      v.number("holdout", 0, 0.5),
-		MaxCohorts:   v.whole("max-cohorts", 1, 1_000_000),
+		MaxCohorts:   maxCohorts,
 		TrialShare:   v.number("trial-share", 0, 1),
 		TrialCohorts: v.whole("trial-cohorts", 1, 1000),
 		TrialPlays:   v.whole("trial-plays", 0, most),

@@ -9,16 +9,22 @@ import (
 	"strings"
 )
 
-// requireKey lets through requests that bear key, or all if it is empty.
-func requireKey(key, setting string, next handler) handler {
-	if key == "" {
+// requireKey lets through requests that bear one of keys, or all if there are none.
+func requireKey(keys []string, setting string, next handler) handler {
+	if len(keys) == 0 {
 		return next
 	}
-	want := sha256.Sum256([]byte(key)) // hashes compare in a time that hides even the length
+	wanted := make([][sha256.Size]byte, len(keys)) // hashes compare in a time that hides even the length
+	for i, key := range keys {
+		wanted[i] = sha256.Sum256([]byte(key))
+	}
 	return func(w http.ResponseWriter, r *http.Request) error {
 		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(strings.TrimSpace(given)))
-		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
+		got, matches := sha256.Sum256([]byte(strings.TrimSpace(given))), 0
+		for i := range wanted {
+			matches |= subtle.ConstantTimeCompare(got[:], wanted[i][:])
+		}
+		if !strings.EqualFold(scheme, "Bearer") || matches == 0 {
 			return refuse(http.StatusUnauthorized, `Authorization: must be "Bearer" and the value of %s`, setting)
 		}
 		return next(w, r)
@@ -36,12 +42,14 @@ func requireLocalName(next handler) handler {
 	}
 }
 
-// requireSameOrigin stops another site's page from sending commands through an operator's browser.
+// requireSameOrigin stops another site's page from using an operator's browser. Even
+// a GET, whose answer it could not read, can start a profile or an export.
 func requireSameOrigin(next handler) handler {
 	protection := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) error {
-		if protection.Check(r) != nil {
-			return refuse(http.StatusForbidden, "Origin: a page of another site cannot send commands")
+		asCommand := &http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}
+		if protection.Check(asCommand) != nil {
+			return refuse(http.StatusForbidden, "Origin: a page of another site cannot call the admin listener")
 		}
 		return next(w, r)
 	}

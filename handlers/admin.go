@@ -2,12 +2,13 @@ package handlers
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/pprof"
 	"os"
-	"time"
 
+	pyroscope "github.com/grafana/pyroscope-go/http/pprof"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"feedfit/playback/live"
@@ -20,22 +21,22 @@ func Admin(o Options) http.Handler {
 	r.Get("/api/cohorts", s.handle(s.cohorts))
 	r.Get("/api/status", s.handle(s.status))
 	r.Get("/api/export", s.handle(s.export))
-	for name, c := range commands(o.Learner) {
+	for name, c := range commands(o.Learner, o.Rotate) {
 		r.Post("/api/"+name, s.handle(s.command(name, c)))
 	}
 	r.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(o.Metrics.registry, promhttp.HandlerOpts{}))
 	r.Get("/debug/pprof/*", pprof.Index)
-	r.Get("/debug/pprof/profile", pprof.Profile)
+	r.Get("/debug/pprof/profile", pyroscope.Profile) // pyroscope-go owns the CPU profiler while it runs
 	r.Get("/debug/pprof/trace", pprof.Trace)
 
 	routes := requireSameOrigin(func(w http.ResponseWriter, req *http.Request) error {
 		r.ServeHTTP(w, req)
 		return nil
 	})
-	if o.Key == "" {
+	if len(o.Keys) == 0 {
 		return s.handle(requireLocalName(routes))
 	}
-	return s.handle(requireKey(o.Key, "FEEDFIT_ADMIN_KEY", routes))
+	return s.handle(requireKey(o.Keys, "FEEDFIT_ADMIN_KEY", routes))
 }
 
 type cohortList struct {
@@ -43,7 +44,9 @@ type cohortList struct {
 }
 
 func sendJSON[Answer cohortList | live.Status](w http.ResponseWriter, answer Answer, err error) error {
-	if err != nil {
+	if errors.Is(err, live.ErrUnavailable) {
+		return retryLater(http.StatusServiceUnavailable, "%v", err)
+	} else if err != nil {
 		return err
 	}
 	text, err := json.Marshal(answer)
@@ -79,7 +82,6 @@ func (s server) export(w http.ResponseWriter, _ *http.Request) error {
 	if err != nil {
 		return refuse(http.StatusServiceUnavailable, "export: %v", err)
 	}
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * time.Minute)) // else the server's holds
 	w.Header().Set("Content-Type", "application/jsonl")
 	_, _ = io.Copy(w, spool) // a failed write means that the caller has gone
 	return nil

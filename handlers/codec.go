@@ -3,9 +3,11 @@ package handlers
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -47,42 +49,63 @@ func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 // buffers hold one request's bytes. What is decoded from them points into
 // them, and must not outlive the request.
 type buffers struct {
-	in  bytes.Buffer
-	out []byte
+	in, out []byte
+	lane    *lane
+	charged int64
 }
 
 // worthPooling keeps a rare large request from pinning its memory.
 func (b *buffers) worthPooling() bool {
 	const mostBytes = 1 << 20
-	return b.in.Cap()+cap(b.out) <= mostBytes
+	return cap(b.in)+cap(b.out) <= mostBytes
 }
 
 var errBodyTooLarge = refuse(http.StatusRequestEntityTooLarge, "body: larger than the limit of %d MiB", maxBodyBytes>>20)
 
-// read returns the body. Content-Type is not checked: a beacon cannot set it.
-func (b *buffers) read(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+// freeBytes of each body are not charged for: the limit on connections bounds them.
+const freeBytes = 32 << 10
+
+// read returns the body. A large one is charged to the lane as it arrives, so a
+// stalled caller holds only what it has sent. Content-Type is not checked: a beacon cannot set it.
+func (b *buffers) read(r *http.Request, from *lane) ([]byte, error) {
 	if coding := r.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
 		return nil, refuse(http.StatusUnsupportedMediaType, "Content-Encoding: %s is not supported; send plain JSON", excerpt(coding))
 	}
 	if r.ContentLength > maxBodyBytes {
 		return nil, errBodyTooLarge
 	}
-	b.in.Reset()
-	body := r.Body // net/http ends it at its stated length
-	if r.ContentLength < 0 {
-		body = http.MaxBytesReader(w, body, maxBodyBytes)
+	b.in, b.lane = b.in[:0], from
+	for room := freeBytes; ; {
+		if len(b.in) == room {
+			more := min(room, maxBodyBytes+1-room)
+			if !take(&from.bodyBytes, int64(more)) {
+				return nil, errNoMemory
+			}
+			b.charged, room = b.charged+int64(more), room+more
+		}
+		if len(b.in) == cap(b.in) {
+			b.in = slices.Grow(b.in, min(max(len(b.in), 4096), room-len(b.in)))
+		}
+		n, err := r.Body.Read(b.in[len(b.in):min(room, cap(b.in))])
+		switch b.in = b.in[:len(b.in)+n]; {
+		case len(b.in) > maxBodyBytes:
+			return nil, errBodyTooLarge
+		case err == io.EOF:
+			return bytes.TrimPrefix(b.in, []byte("\uFEFF")), nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, refuse(http.StatusRequestTimeout, "body: did not arrive in time")
+		case err != nil:
+			return nil, badRequest("body: could not be read: %v", err)
+		}
 	}
-	_, err := b.in.ReadFrom(body)
-	if err == nil {
-		return bytes.TrimPrefix(b.in.Bytes(), []byte("\uFEFF")), nil
+}
+
+// release gives back what read charged.
+func (b *buffers) release() {
+	if b.charged > 0 {
+		b.lane.bodyBytes.Add(b.charged)
+		b.charged = 0
 	}
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, errBodyTooLarge
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil, refuse(http.StatusRequestTimeout, "body: did not arrive in time")
-	}
-	return nil, badRequest("body: could not be read: %v", err)
 }
 
 // send answers 200 with a pointer to a wire type.

@@ -25,7 +25,7 @@ type command struct {
 	run               func(cohort playback.Cohort, treatment string) error
 }
 
-func commands(l *live.Learner) map[string]command {
+func commands(l *live.Learner, rotate func() error) map[string]command {
 	onCohort := func(run func(playback.Cohort) error) command {
 		return command{cohort: true, run: func(c playback.Cohort, _ string) error { return run(c) }}
 	}
@@ -44,12 +44,13 @@ func commands(l *live.Learner) map[string]command {
 		"pause":   onAll(func() error { return l.Pause(true) }),
 		"resume":  onAll(func() error { return l.Pause(false) }),
 		"trial":   onAll(l.RenewTrial),
+		"rotate":  onAll(rotate),
 	}
 }
 
 func (s server) command(name string, c command) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		body, err := new(buffers).read(w, r)
+		body, err := new(buffers).read(r, new(lane)) // so only a small one
 		if err != nil {
 			return err
 		}
@@ -61,12 +62,9 @@ func (s server) command(name string, c command) handler {
 		if refusal, refused := errors.AsType[live.Refusal](err); refused {
 			return badRequest("%s", refusal)
 		}
-		s.Log.Info("operator command", "command", name, "body", string(bytes.Join(bytes.Fields(body), []byte(" "))))
-		if errors.Is(err, live.ErrUnsaved) {
-			return refuse(http.StatusServiceUnavailable, "%v", err)
-		}
+		s.logFor(w, r).Info("operator command", "command", name, "body", string(bytes.Join(bytes.Fields(body), []byte(" "))), "stored", err == nil)
 		if err != nil {
-			return err
+			return retryLater(http.StatusServiceUnavailable, "%v", err)
 		}
 		return s.status(w, r)
 	}

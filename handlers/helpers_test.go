@@ -21,10 +21,13 @@ import (
 
 // site is the service with the example trial and a clock that tests move.
 type site struct {
-	options Options
-	main    http.Handler
-	now     time.Time
-	store   *store.Store
+	options   Options
+	main      http.Handler
+	now       time.Time
+	store     *store.Store
+	histories *bandwidth.Store
+	keys      feed.Keyring
+	wait      time.Duration // for the processor
 }
 
 func newSite(t testing.TB, key string) *site {
@@ -50,15 +53,17 @@ func newSiteWith(t testing.TB, key string, learning live.Options) *site {
 	s := &site{now: time.Unix(1_800_000_000, 0), store: kept}
 	clock, log := func() time.Time { return s.now }, slog.New(slog.DiscardHandler)
 	learning.Store, learning.Now, learning.Pace, learning.Log = kept, clock, azeem.Unpaced, log
-	learner, err := live.New(learning)
-	if err != nil {
+	learner := live.New(learning)
+	if _, err := learner.Status(); err != nil {
 		t.Fatal(err)
 	}
-	s.options = Options{Key: key, Log: log, Ready: func() bool { return true }, Learner: learner, Export: kept.Export, Feed: &feed.Service{
-		Model: bandwidth.DefaultModel(), Histories: bandwidth.NewStore(1000), Policy: learner.Policy,
-		Plays: kept, Secret: feed.Secret{1}, Now: clock, Random: rand.Uint64,
+	s.histories, s.keys = bandwidth.NewStore(1000), feed.Keyring{{Secret: feed.Secret{1}}}
+	gate := NewGate(Limits{MaxWait: 50 * time.Millisecond, Wait: func() time.Duration { return s.wait }, BodyBytes: 4 << 20})
+	s.options = Options{Keys: strings.Fields(key), Log: log, Gate: gate, Learner: learner, Export: kept.Export, Feed: &feed.Service{
+		Model: bandwidth.DefaultModel(), Histories: s.histories, Policy: learner.Policy,
+		Plays: kept, Keys: func() feed.Keyring { return s.keys }, Now: clock, Random: rand.Uint64,
 	}}
-	s.options.Metrics = NewMetrics(s.options.Feed)
+	s.options.Metrics = NewMetrics(Gauges{Clients: s.histories.Len, StoreUp: kept.Up, Learner: learner, Gate: gate})
 	if s.main, err = Main(s.options); err != nil {
 		t.Fatal(err)
 	}

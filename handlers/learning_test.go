@@ -160,8 +160,8 @@ func TestWithNoStoreOnlyPlaysFail(t *testing.T) {
 	ticket := s.listFor(t, "u").Videos[0].Ticket
 	s.store.Close()
 	w := s.post("/report", fmt.Sprintf(`{"ticket":%q,"plays":[%s]}`, ticket, playOf(ticket)))
-	requireProblem(t, w, http.StatusServiceUnavailable, "plays: could not be stored")
-	equal(t, "Retry-After", w.Header().Get("Retry-After"), "30")
+	requireProblem(t, w, http.StatusServiceUnavailable, "the report could not be stored")
+	equal(t, "Retry-After", w.Header().Get("Retry-After"), "5")
 	s.ok(t, "/report", `{"ticket":%q,"downloads":%s}`, ticket, steady)
 	equal(t, "kbps", s.listFor(t, "u").Bandwidth.Kbps, 8000)
 	requireProblem(t, call(Admin(s.options), http.MethodPost, "/api/pause", ""), http.StatusServiceUnavailable, "the change is in force")

@@ -1,7 +1,9 @@
 package handlers
 
 import (
+	"context"
 	"net/http"
+	"runtime/pprof"
 	"strconv"
 	"time"
 
@@ -11,21 +13,35 @@ import (
 
 	"feedfit/bandwidth"
 	"feedfit/handlers/feed"
+	"feedfit/playback"
+	"feedfit/playback/live"
+	"feedfit/rerank"
 )
 
 // Metrics counts what the main listener does, for the admin listener to show.
 // Every label takes its values from a fixed set, never from a caller's text.
 type Metrics struct {
-	registry    *prometheus.Registry
-	requests    *prometheus.CounterVec
-	seconds     *prometheus.HistogramVec
-	skipped     *prometheus.CounterVec
-	plans       map[bandwidth.Source]prometheus.Counter
-	approximate prometheus.Counter
+	registry              *prometheus.Registry
+	requests              *prometheus.CounterVec
+	seconds               *prometheus.HistogramVec
+	skipped               *prometheus.CounterVec
+	plans                 map[bandwidth.Source]prometheus.Counter
+	onTime                map[rerank.Strategy][2]prometheus.Counter // the plan's, and the top's
+	approximate, degraded prometheus.Counter
+	forecastRatio         *prometheus.HistogramVec
+	forecastBand          *prometheus.CounterVec
+}
+
+// Gauges are read at each scrape, and must not wait.
+type Gauges struct {
+	Clients func() int
+	StoreUp func() bool
+	Learner *live.Learner
+	Gate    *Gate
 }
 
 // NewMetrics returns metrics at zero.
-func NewMetrics(service *feed.Service) *Metrics {
+func NewMetrics(gauges Gauges) *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
@@ -41,22 +57,50 @@ func NewMetrics(service *feed.Service) *Metrics {
 		}, []string{"route"}),
 		skipped:     counters("feedfit_skipped_total", "Downloads and plays that were not used.", "reason"),
 		approximate: counters("feedfit_approximate_plans_total", "Plans whose search ran out of its budget.").WithLabelValues(),
-		plans:       map[bandwidth.Source]prometheus.Counter{},
+		degraded:    counters("feedfit_degraded_plans_total", "Plans made without Valkey.").WithLabelValues(),
+		forecastRatio: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "feedfit_forecast_ratio", Help: "The rate that a client measured, over the forecast's median.",
+			Buckets: []float64{0.25, 0.5, 0.67, 0.8, 0.9, 1.1, 1.25, 1.5, 2, 4},
+		}, []string{"source"}),
+		forecastBand: counters("feedfit_forecasts_total", "Measured rates, by where they fell against the 10th and 90th percentile.", "source", "outcome"),
+		plans:        map[bandwidth.Source]prometheus.Counter{},
+		onTime:       map[rerank.Strategy][2]prometheus.Counter{},
 	}
 	plans := counters("feedfit_plans_total", "Plans, by where their forecast came from.", "source")
 	for _, source := range []bandwidth.Source{bandwidth.FromCaller, bandwidth.FromMeasured, bandwidth.FromPrior} {
 		m.plans[source] = plans.WithLabelValues(string(source))
 	}
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "feedfit_clients", Help: "Clients whose bandwidth is remembered."},
-		func() float64 { return float64(service.Histories.Len()) })
+	onTime := counters("feedfit_expected_worth_total", "Expected on-time score of plans, and of the plain top, with each request scaled to at most 1.", "strategy", "list")
+	for _, strategy := range rerank.Strategies() {
+		m.onTime[strategy] = [2]prometheus.Counter{onTime.WithLabelValues(string(strategy), "plan"), onTime.WithLabelValues(string(strategy), "top")}
+	}
+	gauges.register(with)
 	return m
 }
 
-// measure looks its labels up once, and not for each request that succeeds.
+func (g Gauges) register(with promauto.Factory) {
+	gauge := func(name, help string, labels prometheus.Labels, read func() float64) {
+		with.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, read)
+	}
+	flag := func(read func() bool) func() float64 {
+		return func() float64 { return map[bool]float64{true: 1}[read()] }
+	}
+	gauge("feedfit_clients", "Clients whose bandwidth is in this process's memory.", nil, func() float64 { return float64(g.Clients()) })
+	gauge("feedfit_store_up", "1 if the store took the last write or call.", nil, flag(g.StoreUp))
+	gauge("feedfit_leader", "1 on the replica that learns.", nil, flag(g.Learner.Leads))
+	gauge("feedfit_wait_seconds", "How long a request now waits for the processor.", nil, func() float64 { return g.Gate.wait().Seconds() })
+	for _, phase := range playback.Phases() {
+		gauge("feedfit_cohorts", "Cohorts, by phase.", prometheus.Labels{"phase": string(phase)}, func() float64 { return float64(g.Learner.Census()[phase]) })
+	}
+}
+
+// measure looks its labels up once, and not for each request that succeeds. It labels profiles too.
 func (m *Metrics) measure(route string, next handler) handler {
 	succeeded, seconds := m.requests.WithLabelValues(route, "200"), m.seconds.WithLabelValues(route)
+	labelled := pprof.WithLabels(context.Background(), pprof.Labels("route", route))
 	return func(w http.ResponseWriter, r *http.Request) error {
 		start := time.Now()
+		pprof.SetGoroutineLabels(labelled) // it stays for writing the answer, and until the connection's next request
 		err := recovering(next, w, r)
 		seconds.Observe(time.Since(start).Seconds())
 		if err == nil {
@@ -68,16 +112,38 @@ func (m *Metrics) measure(route string, next handler) handler {
 	}
 }
 
-func (m *Metrics) countPlan(a *rerankAnswer) {
+func (m *Metrics) countPlan(a *rerankAnswer, result *feed.Answer) {
 	m.plans[a.Bandwidth.Source].Inc()
 	if a.Approximate {
 		m.approximate.Inc()
 	}
+	if a.Degraded {
+		m.degraded.Inc()
+	}
+	onTime := m.onTime[a.Strategy]
+	onTime[0].Add(result.Gain.Plan)
+	onTime[1].Add(result.Gain.Top)
 	m.countSkips(a.Skipped)
+	m.countHindsight(result.Hindsight)
 }
 
 func (m *Metrics) countSkips(list []skipped) {
 	for _, s := range list {
 		m.skipped.WithLabelValues(s.Reason).Inc()
 	}
+}
+
+// countHindsight passes over the zero value.
+func (m *Metrics) countHindsight(h bandwidth.Hindsight) {
+	if h.Source == "" {
+		return
+	}
+	outcome := "within"
+	if h.MeasuredKbps < h.LowKbps() {
+		outcome = "below"
+	} else if h.MeasuredKbps > h.HighKbps() {
+		outcome = "above"
+	}
+	m.forecastRatio.WithLabelValues(string(h.Source)).Observe(h.MeasuredKbps / h.Kbps)
+	m.forecastBand.WithLabelValues(string(h.Source), outcome).Inc()
 }

@@ -14,12 +14,14 @@ type problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
+
+	retryAfter string // in seconds
 }
 
 func (p *problem) Error() string { return p.Detail }
 
 func refuse(status int, format string, args ...any) *problem {
-	return &problem{"about:blank", http.StatusText(status), status, fmt.Sprintf(format, args...)}
+	return &problem{"about:blank", http.StatusText(status), status, fmt.Sprintf(format, args...), ""}
 }
 
 func badRequest(format string, args ...any) *problem {
@@ -50,18 +52,22 @@ type handler func(http.ResponseWriter, *http.Request) error
 // handle answers a handler's problem, and logs any other failure as ours.
 func (s server) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		passThrough(w, r)
 		err := recovering(h, w, r)
 		if err == nil {
 			return
 		}
 		p := problemOf(err)
 		if p == errOurFault {
-			s.Log.Error("request failed", "path", r.URL.Path, "error", err)
+			s.logFor(w, r).Error("request failed", "path", r.URL.Path, "error", err)
 		}
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if p.Status == http.StatusUnauthorized {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="feedfit"`)
+		}
+		if p.retryAfter != "" {
+			w.Header().Set("Retry-After", p.retryAfter)
 		}
 		w.WriteHeader(p.Status)
 		_ = json.NewEncoder(w).Encode(p) // a failed write means that the caller has gone

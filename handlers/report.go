@@ -59,7 +59,8 @@ func (s server) report(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *reportCall) serve(o *server, w http.ResponseWriter, r *http.Request) error {
-	body, err := c.read(w, r)
+	defer c.release()
+	body, err := c.read(r, &o.Gate.reports)
 	if err != nil {
 		return err
 	}
@@ -67,21 +68,24 @@ func (c *reportCall) serve(o *server, w http.ResponseWriter, r *http.Request) er
 	if err := lenientJSON.UnmarshalFromString(view(body), &c.sent); err != nil {
 		return diagnose(body, reflect.TypeFor[reportRequest](), false)
 	}
-	downloads, plays, err := c.sent.read(&c.report)
-	if err != nil {
+	// Anyone may call, so nothing more is read until the ticket has been checked.
+	if c.report.Ticket, err = c.sent.check(); err != nil {
 		return err
 	}
-	receipt, err := o.Feed.Report(&c.report)
-	if errors.Is(err, feed.ErrNotStored) {
-		// Anyone may call, so the cause is for the log alone.
-		o.storeFaults.Do(func() { o.Log.Error("reports are being refused", "error", err) })
-		w.Header().Set("Retry-After", "30")
-		return refuse(http.StatusServiceUnavailable, "plays: could not be stored, and none was counted; send the report again later")
+	client, err := o.Feed.Sender(c.report.Ticket)
+	switch {
+	case err != nil:
+		return o.refuseReport(w, r, err)
+	case !o.Gate.allowSender(client, o.Feed.Now()):
+		return errFlood
+	case !take(&o.Gate.reports.slots, 1):
+		return errOverloaded
 	}
+	downloads, plays, receipt, err := c.submit(o)
 	if err != nil {
-		return refuse(http.StatusUnauthorized, "ticket: %v", err)
+		return o.refuseReport(w, r, err)
 	}
-
+	o.Metrics.countHindsight(receipt.Hindsight)
 	list := appendOverLimit(appendDownloadSkips(nil, receipt.Downloads), "downloads", downloads)
 	for _, s := range receipt.Plays {
 		list = append(list, skip("plays", s.Index, s.Reason))
@@ -91,6 +95,27 @@ func (c *reportCall) serve(o *server, w http.ResponseWriter, r *http.Request) er
 	return c.send(w, &reportAnswer{list})
 }
 
+// submit gives back the report's slot, and says how many entries its lists had.
+func (c *reportCall) submit(o *server) (downloads, plays int, receipt feed.Receipt, err error) {
+	defer o.Gate.reports.slots.Add(1)
+	name, _ := c.sent.Network.text() // anything else is unknown
+	network := bandwidth.ParseNetwork(name)
+	downloads = readEntries(&c.report.Downloads, c.sent.Downloads, func(d *download, f *fields) bandwidth.Download { return d.read(f, network) })
+	plays = readEntries(&c.report.Plays, c.sent.Plays, (*play).read)
+	receipt, err = o.Feed.Report(&c.report)
+	return downloads, plays, receipt, err
+}
+
+func (s server) refuseReport(w http.ResponseWriter, r *http.Request, err error) error {
+	if !errors.Is(err, feed.ErrNotStored) {
+		return refuse(http.StatusUnauthorized, "ticket: %v", err)
+	}
+	s.storeFaults.Do(func() { s.logFor(w, r).Error("reports are being refused", "error", err) }) // the cause is not for the public
+	p := refuse(http.StatusServiceUnavailable, "the report could not be stored; send it again later")
+	p.retryAfter = "5"
+	return p
+}
+
 func appendOverLimit(list []skipped, name string, entries int) []skipped {
 	for i := maxEntries; i < entries; i++ {
 		list = append(list, skip(name, i, overLimit))
@@ -98,35 +123,31 @@ func appendOverLimit(list []skipped, name string, entries int) []skipped {
 	return list
 }
 
-// read types the report, into out's memory, and says how many entries it saw.
-func (r *reportRequest) read(out *feed.Report) (downloads, plays int, err error) {
-	var ok bool
-	name, _ := r.Network.text() // anything else is unknown
-	network := bandwidth.ParseNetwork(name)
-	readDownload := func(d *download, f *fields) bandwidth.Download { return d.read(f, network) }
-	if downloads, ok = readEntries(&out.Downloads, r.Downloads, readDownload); !ok {
-		return 0, 0, badRequest("downloads: must be a list")
+// check gives the ticket of a report whose lists are lists.
+func (r *reportRequest) check() (string, error) {
+	ticket, ok := r.Ticket.text()
+	switch {
+	case !r.Downloads.absent() && r.Downloads[0] != '[':
+		return "", badRequest("downloads: must be a list")
+	case !r.Plays.absent() && r.Plays[0] != '[':
+		return "", badRequest("plays: must be a list")
+	case !ok:
+		return "", refuse(http.StatusUnauthorized, "ticket: is required, and must be a string from an answer of /rerank")
 	}
-	if plays, ok = readEntries(&out.Plays, r.Plays, (*play).read); !ok {
-		return 0, 0, badRequest("plays: must be a list")
-	}
-	if out.Ticket, ok = r.Ticket.text(); !ok {
-		return 0, 0, refuse(http.StatusUnauthorized, "ticket: is required, and must be a string from an answer of /rerank")
-	}
-	return downloads, plays, nil
+	return ticket, nil
 }
 
 // readEntries overwrites out with the entries that are within the limit. One
 // that is malformed keeps its place as a zero value, which feed skips as invalid.
-func readEntries[Wire, Entry any](out *[]Entry, list value, read func(*Wire, *fields) Entry) (seen int, isList bool) {
+func readEntries[Wire, Entry any](out *[]Entry, list value, read func(*Wire, *fields) Entry) (seen int) {
 	*out = (*out)[:0]
 	if list.absent() {
-		return 0, true
+		return 0
 	}
 	node := ast.NewRaw(view(list))
 	entries, err := node.Values()
 	if err != nil {
-		return 0, false
+		return 0
 	}
 	for entry := (ast.Node{}); seen < maxNamed && entries.Next(&entry); seen++ {
 		if seen >= maxEntries {
@@ -142,7 +163,7 @@ func readEntries[Wire, Entry any](out *[]Entry, list value, read func(*Wire, *fi
 		}
 		*out = append(*out, typed)
 	}
-	return seen, true
+	return seen
 }
 
 func (p *play) read(f *fields) feed.Play {

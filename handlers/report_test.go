@@ -87,13 +87,13 @@ func TestOnlyALiveTicketOpensAReport(t *testing.T) {
 		}
 	}
 	requireProblem(t, s.post("/report", `{"downloads":[]}`), http.StatusUnauthorized, "ticket: is required")
-	equal(t, "clients remembered", s.options.Feed.Histories.Len(), 0)
+	equal(t, "clients remembered", s.histories.Len(), 0)
 
 	s.now = s.now.Add(feed.TicketLife)
 	s.ok(t, "/report", `{"ticket":%q}`, ticket)
 	s.now = s.now.Add(time.Second)
 	refused(ticket, "ticket: expired")
-	s.options.Feed.Secret = feed.Secret{2}
+	s.keys = feed.Keyring{{Secret: feed.Secret{2}}}
 	refused(ticket, "ticket: not a ticket")
 }
 

@@ -31,7 +31,8 @@ func (s server) rerank(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (c *rerankCall) serve(o *Options, w http.ResponseWriter, r *http.Request) error {
-	body, err := c.read(w, r)
+	defer c.release()
+	body, err := c.read(r, &o.Gate.plans)
 	if err != nil {
 		return err
 	}
@@ -46,6 +47,6 @@ func (c *rerankCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 		return refusePin(pin, &c.request)
 	}
 	c.answer.fill(sent, c.terms.ids, &c.request, &c.result)
-	o.Metrics.countPlan(&c.answer)
+	o.Metrics.countPlan(&c.answer, &c.result)
 	return c.send(w, &c.answer)
 }

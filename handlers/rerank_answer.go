@@ -16,6 +16,7 @@ type rerankAnswer struct {
 	Cohort      cohort          `json:"cohort"`
 	Strategy    rerank.Strategy `json:"strategy"`
 	Approximate bool            `json:"approximate,omitempty"`
+	Degraded    bool            `json:"degraded,omitempty"`
 	Shortened   string          `json:"shortened,omitempty"`
 	Skipped     []skipped       `json:"skipped,omitempty"`
 	Explain     *explanation    `json:"explain,omitempty"`
@@ -57,6 +58,7 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.
 		Cohort:      cohort{result.Device, result.Cluster.String()},
 		Strategy:    req.Strategy,
 		Approximate: result.Approximate,
+		Degraded:    result.Degraded,
 		Skipped:     appendDownloadSkips(a.Skipped[:0], result.Skips),
 	}
 	if result.Short {

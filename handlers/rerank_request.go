@@ -59,8 +59,19 @@ type candidate struct {
 
 // rerankLengths measures the lists in no memory.
 type rerankLengths struct {
-	Candidates []ignored `json:"candidates"`
-	Downloads  []ignored `json:"downloads"`
+	Candidates longest `json:"candidates"`
+	Downloads  longest `json:"downloads"`
+}
+
+// longest is the length of a list, or of the longest if its key is repeated.
+type longest int
+
+// UnmarshalJSON leaves faults for the real decoding to name.
+func (n *longest) UnmarshalJSON(list []byte) error {
+	var entries []ignored
+	_ = lenientJSON.UnmarshalFromString(view(list), &entries)
+	*n = max(*n, longest(len(entries)))
+	return nil
 }
 
 // rerankDecoder decodes one request after another into the same memory.
@@ -78,7 +89,7 @@ func (d *rerankDecoder) decode(body []byte) (*rerankRequest, error) {
 	if bytes.Count(body, []byte(",")) > 5*maxCandidates {
 		var lengths rerankLengths
 		_ = lenientJSON.UnmarshalFromString(view(body), &lengths) // the real decoding names any fault
-		if err := checkLengths(len(lengths.Candidates), len(lengths.Downloads)); err != nil {
+		if err := checkLengths(int(lengths.Candidates), int(lengths.Downloads)); err != nil {
 			return nil, err
 		}
 	}

@@ -72,9 +72,8 @@ func (t *termsReader) decode(f *fields, list value) bool {
 		return n > maxRenditions
 	}
 	if bytes.Count(list, []byte(",")) > 5*maxRenditions {
-		var entries []ignored
-		_ = lenientJSON.UnmarshalFromString(view(list), &entries) // the real decoding names any fault
-		if tooMany(len(entries)) {
+		var entries longest
+		if _ = entries.UnmarshalJSON(list); tooMany(int(entries)) {
 			return false
 		}
 	}

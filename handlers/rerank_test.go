@@ -74,7 +74,7 @@ func TestCallersFiguresEachReplaceOurs(t *testing.T) {
 		a := s.ok(t, "/rerank", `{%s"downloads":%s,"candidates":[{"id":1,"score":1,"size_bytes":900000,"cached_bytes":200000}]}`, figures, steady)
 		equal(t, figures, fmt.Sprintln(a.Bandwidth.Kbps, a.Bandwidth.RTTMs, a.Bandwidth.Source, a.Cohort.Cluster, a.Videos[0].TransmitMs), want+"\n")
 	}
-	equal(t, "clients remembered", s.options.Feed.Histories.Len(), 0)
+	equal(t, "clients remembered", s.histories.Len(), 0)
 }
 
 func TestRoundedTimesAgreeWithFits(t *testing.T) {

@@ -21,13 +21,14 @@ import (
 type Options struct {
 	Feed    *feed.Service
 	Metrics *Metrics
-	Key     string // the listener's bearer key; "" leaves it open
+	Gate    *Gate
+	Keys    []string // the listener's bearer keys; none leaves it open
 	Log     *slog.Logger
-	Ready   func() bool // the main listener's answer to /readyz
 
 	// The admin listener's.
 	Learner *live.Learner
 	Export  func(io.Writer) error
+	Rotate  func() error // the ticket keys
 }
 
 type server struct {
@@ -42,8 +43,8 @@ func Main(o Options) (http.Handler, error) {
 	}
 	s := server{o, &rate.Sometimes{Interval: time.Minute}}
 	r := s.newRouter()
-	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Key, "FEEDFIT_API_KEY", s.rerank))))
-	r.Post("/report", s.handle(o.Metrics.measure("report", s.report)))
+	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Keys, "FEEDFIT_API_KEY", o.Gate.admit(1, s.rerank)))))
+	r.Post("/report", s.handle(o.Metrics.measure("report", o.Gate.admit(0.5, s.report))))
 	for path, probe := range map[string]handler{"/healthz": healthz, "/readyz": s.readyz} {
 		r.Get(path, s.handle(probe))
 		r.Head(path, s.handle(probe))
@@ -79,7 +80,7 @@ func healthz(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s server) readyz(w http.ResponseWriter, r *http.Request) error {
-	if !s.Ready() {
+	if s.Gate.draining.Load() {
 		return refuse(http.StatusServiceUnavailable, "shutting down")
 	}
 	return healthz(w, r)

@@ -11,10 +11,10 @@ import (
 )
 
 func TestKeys(t *testing.T) {
-	s := newSite(t, "s3cret")
+	s := newSite(t, "s3cret older")
 	admin := Admin(s.options)
 	for header, want := range map[string]int{
-		"Bearer s3cret": 200, "bearer  s3cret": 200, "": 401, "s3cret": 401, "Basic s3cret": 401, "Bearer s3cre": 401, "Bearer": 401,
+		"Bearer s3cret": 200, "bearer  s3cret": 200, "Bearer older": 200, "": 401, "s3cret": 401, "Basic s3cret": 401, "Bearer s3cre": 401, "Bearer": 401,
 	} {
 		for _, w := range []*httptest.ResponseRecorder{
 			call(s.main, http.MethodPost, "/rerank", `{"candidates":[]}`, "Authorization", header),
@@ -47,12 +47,9 @@ func TestRefusalsOfTheRouterAreProblems(t *testing.T) {
 	requireProblem(t, w, http.StatusMethodNotAllowed, "/rerank takes POST")
 	equal(t, "Allow", w.Header().Get("Allow"), "POST")
 
-	s.options.Ready = func() bool { return false }
-	stopping, err := Main(s.options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	requireProblem(t, call(stopping, http.MethodGet, "/readyz", ""), http.StatusServiceUnavailable, "shutting down")
+	s.options.Gate.Drain()
+	equal(t, "Connection", s.post("/rerank", `{"candidates":[]}`).Header().Get("Connection"), "close")
+	requireProblem(t, call(s.main, http.MethodGet, "/readyz", ""), http.StatusServiceUnavailable, "shutting down")
 }
 
 func TestBodiesThatCannotBeRead(t *testing.T) {

@@ -1,6 +1,9 @@
 package playback
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Group is the part that a client plays in learning. A client is in one at a time.
 type Group uint8
@@ -58,4 +61,11 @@ func (p *Play) Valid() bool {
 // Valid says whether the figures are possible.
 func (f *Figures) Valid() bool {
 	return f.StartupMs >= 0 && f.Stalls >= 0 && f.LargeSwitches >= 0 && f.DegradedShare >= 0 && f.DegradedShare <= 1
+}
+
+// Changes are the learner's stored documents that are new to it.
+type Changes struct {
+	Documents map[string]json.RawMessage
+	Whole     bool     // they are all that there are
+	Names     []string // of all that there are, if some have been deleted
 }

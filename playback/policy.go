@@ -14,6 +14,11 @@ const (
 	PhaseReady     Phase = "ready"
 )
 
+// Phases lists them in order.
+func Phases() []Phase {
+	return []Phase{PhaseDefault, PhaseTrial, PhaseBootstrap, PhaseGuided, PhaseReady}
+}
+
 // Slots is how many equal parts a cohort's clients are hashed into. Every
 // count of treatments up to 6 divides it.
 const Slots = 240

@@ -52,6 +52,7 @@ type Plan struct {
 	AsSent bool
 	// Short says that the limit on groups left too few videos for the count.
 	Short bool
+	Gain  Gain
 }
 
 // Slot is one listed video, timed on the request's link whatever the strategy.
@@ -101,7 +102,7 @@ func (p *Planner) Plan(req *Request) Plan {
 		}
 	}
 	p.slots = appendSlots(p.slots[:0], req, p.odds, p.order)
-	return Plan{Slots: p.slots, Approximate: !exact, AsSent: asSent}
+	return Plan{Slots: p.slots, Approximate: !exact, AsSent: asSent, Gain: p.gain(req)}
 }
 
 // appendSlots times the candidates in order, fetched one after another.

@@ -40,7 +40,7 @@ func (p *Planner) PlanUnder(req *Request, rules *Rules) (Plan, error) {
 		r.list, plan.AsSent = r.asSent(r.list), true
 	}
 	p.slots = r.appendSlots(p.slots[:0], req, p.odds, r.list)
-	plan.Slots = p.slots
+	plan.Slots, plan.Gain = p.slots, r.gain(p.odds)
 	return plan, nil
 }
 

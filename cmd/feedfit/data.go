@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 
+	"feedfit/bandwidth"
 	"feedfit/config"
 	"feedfit/handlers/feed"
 	"feedfit/playback/store"
@@ -18,13 +20,14 @@ const addressFile = "admin.addr"
 // data is an open data folder.
 type data struct {
 	*store.Store
-	dir       string
-	secret    feed.Secret
+	dir string
+	keyHolder
+	log       *slog.Logger
 	temporary bool
 }
 
 func openData(settings config.Serve, log *slog.Logger) (d *data, err error) {
-	d = &data{dir: settings.DataDir}
+	d = &data{dir: settings.DataDir, log: log}
 	maxPlays := settings.MaxPlays
 	if err := os.MkdirAll(d.dir, 0o700); err != nil {
 		if settings.DataDirChosen {
@@ -37,7 +40,8 @@ func openData(settings config.Serve, log *slog.Logger) (d *data, err error) {
 		}
 		d.temporary, maxPlays = true, 0
 	}
-	if d.secret, err = keepSecret(d.dir, newSecret()); err == nil {
+	ring, err := keepKeys(d.dir, newKeyring())
+	if d.ring.Store(&ring); err == nil {
 		d.Store, err = store.Open(d.dir, maxPlays)
 	}
 	if errors.Is(err, store.ErrInUse) {
@@ -49,8 +53,23 @@ func openData(settings config.Serve, log *slog.Logger) (d *data, err error) {
 	return d, nil
 }
 
-func (d *data) announce(adminAddr string) error {
-	return os.WriteFile(filepath.Join(d.dir, addressFile), []byte(adminAddr), 0o600)
+func (d *data) attend(_ context.Context, adminAddr string) {
+	if err := os.WriteFile(filepath.Join(d.dir, addressFile), []byte(adminAddr), 0o600); err != nil {
+		d.log.Warn("feedfit export will not find this service", "cause", err)
+	}
+}
+
+func (d *data) histories(local *bandwidth.Store) feed.Histories { return local }
+
+func (d *data) rotate() error {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	ring := d.rotated()
+	err := writeKeys(d.dir, ring, os.Rename)
+	if err == nil {
+		d.ring.Store(&ring)
+	}
+	return err
 }
 
 func (d *data) close() error {

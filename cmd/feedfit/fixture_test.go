@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"feedfit/bandwidth"
+	"feedfit/config"
 	"feedfit/handlers/feed"
 	"feedfit/playback"
 	"feedfit/playback/azeem"
@@ -30,7 +31,7 @@ func TestEveryStoredFormatOpensWhole(t *testing.T) {
 
 		export, err := os.Open(filepath.Join(fixture, "export.jsonl"))
 		must(t, err)
-		must(t, importInto(imported, export))
+		must(t, importInto(config.Data{Dir: imported}, export))
 		must(t, export.Close())
 		checkFixture(t, fixture, imported)
 	}
@@ -54,8 +55,7 @@ func checkFixture(t *testing.T, fixture, dir string) {
 
 	now, settings := func() time.Time { return want.Now }, live.DefaultSettings()
 	settings.MinPlays, settings.TrialShare = 8, 0.5
-	learner, err := live.New(live.Options{Settings: settings, Catalogue: catalogue, Store: kept, Now: now, Pace: azeem.Unpaced, Log: slog.New(slog.DiscardHandler)})
-	must(t, err)
+	learner := live.New(live.Options{Settings: settings, Catalogue: catalogue, Store: kept, Now: now, Pace: azeem.Unpaced, Log: slog.New(slog.DiscardHandler)})
 	cohorts, err := learner.Cohorts()
 	must(t, err)
 	status, err := learner.Status()
@@ -65,9 +65,9 @@ func checkFixture(t *testing.T, fixture, dir string) {
 		t.Error(fixture, cmp.Diff(want.Cohorts, cohorts, near), cmp.Diff(want.Status, status, near))
 	}
 
-	secret, err := readSecret(dir)
+	ring, err := readKeys(dir)
 	must(t, err)
-	service := feed.Service{Histories: bandwidth.NewStore(1), Plays: kept, Secret: secret, Now: now}
+	service := feed.Service{Histories: bandwidth.NewStore(1), Plays: kept, Keys: func() feed.Keyring { return ring }, Now: now}
 	receipt, err := service.Report(&feed.Report{Ticket: want.Ticket, Plays: []feed.Play{{Ticket: want.Ticket}}})
 	if err != nil || fmt.Sprint(receipt.Plays) != "[{0 repeat}]" {
 		t.Errorf("%s: a retry got %v, %v", fixture, receipt.Plays, err)

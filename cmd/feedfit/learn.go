@@ -2,9 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"math"
+	"runtime/pprof"
 	"sync/atomic"
 	"time"
 
@@ -51,18 +51,17 @@ type learning struct {
 }
 
 // newLearning says in the log what will be served.
-func newLearning(settings config.Serve, catalogue *playback.Catalogue, trial *playback.Trial, data *data, log *slog.Logger) (l *learning, err error) {
-	l = &learning{log: log}
-	l.Learner, err = live.New(live.Options{
-		Settings: settings.Learning, Catalogue: catalogue, Trial: trial, Store: data, Now: time.Now, Pace: l.newPace(), Log: log,
+func newLearning(settings config.Serve, catalogue *playback.Catalogue, trial *playback.Trial, kept state, log *slog.Logger) (*learning, error) {
+	l := &learning{log: log}
+	l.Learner = live.New(live.Options{
+		Settings: settings.Learning, Catalogue: catalogue, Trial: trial, Store: kept, Now: time.Now, Pace: l.newPace(), Log: log,
 	})
-	var status live.Status
-	if err == nil {
-		status, err = l.Status()
-	}
+	status, err := l.Status()
 	switch {
+	case err != nil && !kept.Up():
+		log.Warn("everyone gets the default treatment until the store is reached")
 	case err != nil:
-		return nil, fmt.Errorf("data-dir: %s: %w", data.dir, err)
+		return nil, err
 	case status.Paused:
 		log.Warn("everyone gets the default treatment until POST /api/resume on the admin listener")
 	case status.TunedFrom != live.TunedFromNothing:
@@ -86,12 +85,13 @@ func (l *learning) policy() *playback.Policy {
 
 // learnUntilDone runs rounds, more quickly while plays are waiting and more slowly while they fail.
 func (l *learning) learnUntilDone(ctx context.Context) {
+	pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("route", "learning")))
 	faults := rate.Sometimes{Interval: time.Minute}
 	for wait := roundEvery; sleep(ctx, wait); {
 		switch more, err := l.Round(); {
 		case err != nil:
-			faults.Do(func() { l.log.Error("what was learnt could not be stored, and will be tried again", "error", err) })
-			wait = 5 * roundEvery
+			faults.Do(func() { l.log.Error("learning waits for the store", "error", err) })
+			wait = 2 * roundEvery
 		case more:
 			wait = 0
 		default:
@@ -102,6 +102,7 @@ func (l *learning) learnUntilDone(ctx context.Context) {
 
 // trainUntilDone need not be waited for: training stores nothing.
 func (l *learning) trainUntilDone(ctx context.Context) {
+	pprof.SetGoroutineLabels(pprof.WithLabels(ctx, pprof.Labels("route", "training")))
 	for sleep(ctx, roundEvery) {
 		if began := time.Now(); l.Train(l.newPace()) {
 			l.log.Info("trained the predictor", "seconds", math.Round(time.Since(began).Seconds()*10)/10)

@@ -1,59 +1,46 @@
 package main
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"feedfit/handlers/feed"
 )
 
-// secretFile holds the ticket secret as 32 hex digits.
+// secretFile holds the text of the ticket keys.
 const secretFile = "ticket.key"
 
-func newSecret() (secret feed.Secret) {
-	rand.Read(secret[:])
-	return secret
-}
-
-func parseSecret(text string) (feed.Secret, bool) {
-	secret, err := hex.DecodeString(strings.TrimSpace(text))
-	if err != nil || len(secret) != len(feed.Secret{}) {
-		return feed.Secret{}, false
-	}
-	return feed.Secret(secret), true
-}
-
-func readSecret(dir string) (feed.Secret, error) {
+func readKeys(dir string) (feed.Keyring, error) {
 	path := filepath.Join(dir, secretFile)
 	text, err := os.ReadFile(path)
-	secret, ok := parseSecret(string(text))
+	ring, ok := feed.ParseKeyring(string(text))
 	if err == nil && !ok {
-		err = fmt.Errorf("%s does not hold 32 hex digits; restore it, or delete it and void all tickets", path)
+		err = fmt.Errorf("%s does not hold keys of 32 hex digits; restore it, or delete it and void all tickets", path)
 	}
-	return secret, err
+	return ring, err
 }
 
-// keepSecret returns the folder's secret, which is offered if it had none. It
-// never replaces one, since that would void every ticket.
-func keepSecret(dir string, offered feed.Secret) (feed.Secret, error) {
-	if secret, err := readSecret(dir); !errors.Is(err, fs.ErrNotExist) {
-		return secret, err
-	}
-	err := writeWhole(filepath.Join(dir, secretFile), func(w io.Writer) error {
-		_, err := fmt.Fprintf(w, "%x\n", offered)
+func writeKeys(dir string, ring feed.Keyring, place func(draft, path string) error) error {
+	return writeWhole(filepath.Join(dir, secretFile), func(w io.Writer) error {
+		_, err := fmt.Fprintln(w, ring.Text())
 		return err
-	}, os.Link)
-	if err != nil && !errors.Is(err, fs.ErrExist) { // services that start together agree
-		return feed.Secret{}, err
+	}, place)
+}
+
+// keepKeys returns the folder's keys, which are those offered if it had none. It
+// never replaces them, since that would void every ticket.
+func keepKeys(dir string, offered feed.Keyring) (feed.Keyring, error) {
+	if ring, err := readKeys(dir); !errors.Is(err, fs.ErrNotExist) {
+		return ring, err
 	}
-	return readSecret(dir)
+	if err := writeKeys(dir, offered, os.Link); err != nil && !errors.Is(err, fs.ErrExist) { // services that start together agree
+		return nil, err
+	}
+	return readKeys(dir)
 }
 
 // writeWhole has place put a finished, private file at path, so that a failure leaves no half of one.

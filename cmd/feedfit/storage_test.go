@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"feedfit/config"
 	"feedfit/playback/live"
 )
 
@@ -127,7 +128,7 @@ func TestExportAndImportMoveEverything(t *testing.T) {
 
 	to, other := filepath.Join(t.TempDir(), "new"), t.TempDir()
 	must(t, execute(t.Context(), io.Discard, io.Discard, "import", "--data-dir", to, file))
-	must(t, importInto(other, &stopped))
+	must(t, importInto(config.Data{Dir: other}, &stopped))
 	for _, dir := range []string{to, other} {
 		s, _ := start(t, "--data-dir", dir, "--rct", exampleTrial)
 		got := ask[live.Status](t, s.Admin+"/api/status", "").Controls

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"feedfit/config"
+	"feedfit/handlers/feed"
 	"feedfit/playback/store"
 )
 
@@ -29,8 +30,8 @@ type exportHead struct {
 func newExport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [FILE]",
-		Short: "Write all that a data folder holds to a file, or to standard output",
-		Long: "Write all that a data folder holds to a file, or to standard output. The service may be running.\n" +
+		Short: "Write all that a data folder or Valkey holds to a file, or to standard output",
+		Long: "Write all that a data folder or Valkey holds to a file, or to standard output. The service may be running.\n" +
 			"The export has the secret that signs tickets, so keep it private.",
 		Example: "  feedfit export --data-dir /var/lib/feedfit backup.jsonl",
 		Args:    cobra.MaximumNArgs(1),
@@ -60,12 +61,15 @@ func same(path, other string) bool {
 }
 
 func export(ctx context.Context, data config.Data, w io.Writer) error {
-	secret, err := readSecret(data.Dir)
+	if data.Valkey != nil {
+		return exportValkey(newShared(*data.Valkey, 0), w)
+	}
+	ring, err := readKeys(data.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s holds no feedfit data; --data-dir names the folder", data.Dir)
 	}
 	if err == nil {
-		err = json.NewEncoder(w).Encode(exportHead{fmt.Sprintf("%x", secret)})
+		err = json.NewEncoder(w).Encode(exportHead{ring.Text()})
 	}
 	if err == nil {
 		err = store.ExportFolder(data.Dir, w)
@@ -77,6 +81,24 @@ func export(ctx context.Context, data config.Data, w io.Writer) error {
 		return fmt.Errorf("a service is running on %s, and asking it failed: %w", data.Dir, err)
 	}
 	return nil
+}
+
+func exportValkey(s *shared, w io.Writer) error {
+	if err := s.dial(); err != nil {
+		return err
+	}
+	defer s.close()
+	keys, err := s.SwapKeys("", "")
+	if err == nil && keys == "" {
+		return errors.New("this Valkey holds no feedfit data")
+	}
+	if err == nil {
+		err = json.NewEncoder(w).Encode(exportHead{keys})
+	}
+	if err != nil {
+		return err
+	}
+	return s.Export(w)
 }
 
 func exportFromService(ctx context.Context, data config.Data, w io.Writer) error {
@@ -100,7 +122,7 @@ func exportFromService(ctx context.Context, data config.Data, w io.Writer) error
 func newImport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "import [FILE]",
-		Short:   "Fill a new data folder from an export in a file, or on standard input",
+		Short:   "Fill a new data folder or Valkey from an export in a file, or on standard input",
 		Example: "  feedfit import --data-dir /var/lib/feedfit backup.jsonl",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -109,35 +131,43 @@ func newImport() *cobra.Command {
 				return err
 			}
 			if len(args) == 0 || args[0] == "-" {
-				return importInto(data.Dir, cmd.InOrStdin())
+				return importInto(data, cmd.InOrStdin())
 			}
 			file, err := os.Open(args[0])
 			if err != nil {
 				return err
 			}
 			defer file.Close()
-			return importInto(data.Dir, file)
+			return importInto(data, file)
 		},
 	}
 	config.AddDataFlags(cmd.Flags())
 	return cmd
 }
 
-func importInto(dir string, r io.Reader) error {
+func importInto(data config.Data, r io.Reader) error {
 	in := json.NewDecoder(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	var head exportHead
 	err := in.Decode(&head)
-	secret, ok := parseSecret(head.TicketKey)
+	ring, ok := feed.ParseKeyring(head.TicketKey)
 	if err != nil || !ok {
 		return errors.New("the input does not begin as the output of `feedfit export` does")
 	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if data.Valkey != nil {
+		s := newShared(*data.Valkey, 0)
+		if err := s.dial(); err != nil {
+			return err
+		}
+		defer s.close()
+		return s.Import(in, ring.Text())
+	}
+	if err := os.MkdirAll(data.Dir, 0o700); err != nil {
 		return err
 	}
-	return store.Import(dir, in, func() error {
-		kept, err := keepSecret(dir, secret)
-		if err == nil && kept != secret {
-			return fmt.Errorf("%s holds another secret, and is never overwritten; move it away", filepath.Join(dir, secretFile))
+	return store.Import(data.Dir, in, func() error {
+		kept, err := keepKeys(data.Dir, ring)
+		if err == nil && !slices.Equal(kept, ring) {
+			return fmt.Errorf("%s holds other keys, and is never overwritten; move it away", filepath.Join(data.Dir, secretFile))
 		}
 		return err
 	})

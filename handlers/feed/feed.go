@@ -14,15 +14,23 @@ import (
 // but Plays only if plays are reported.
 type Service struct {
 	Model     bandwidth.Model
-	Histories *bandwidth.Store
+	Histories Histories
 	Policy    func() *playback.Policy // the current one; it must not wait
 	Plays     Ledger
-	Secret    Secret
+	Keys      func() Keyring // the current ones; with none, there are no tickets
 	Now       func() time.Time
 	Random    func() uint64 // numbers the tickets; safe for concurrent use
 }
 
-// Ledger counts each play once. When Add returns, what it counted is safe; with an error, it counted nothing.
+// Histories keeps clients' downloads. Both methods record a message's, and fill in a visit.
+type Histories interface {
+	// Consult is quick, and says if it had to do without what other replicas know.
+	Consult(key bandwidth.ClientKey, now time.Time, downloads []bandwidth.Download, v *bandwidth.Visit) (degraded bool)
+	// Append fails unless the downloads are kept.
+	Append(key bandwidth.ClientKey, now time.Time, downloads []bandwidth.Download, v *bandwidth.Visit) error
+}
+
+// Ledger counts each play once. When Add returns, what it counted is safe; after an error, it may be tried again.
 type Ledger interface {
 	Add(claims []playback.Claim, now time.Time) ([]playback.Verdict, error)
 }

@@ -19,7 +19,7 @@ func TestChancesAreThoseOfTheForecast(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	service := Service{Model: bandwidth.DefaultModel(), Policy: func() *playback.Policy { return &playback.Policy{Default: catalogue.Default()} }, Now: time.Now}
+	service := Service{Model: bandwidth.DefaultModel(), Policy: func() *playback.Policy { return &playback.Policy{Default: catalogue.Default()} }, Now: time.Now, Keys: func() Keyring { return nil }}
 	rng := rand.New(rand.NewPCG(1, 0))
 	var a Answer
 	for range 200 {

@@ -44,21 +44,34 @@ type PlaySkip struct {
 type Receipt struct {
 	Downloads []bandwidth.Skip
 	Plays     []PlaySkip
+	Hindsight bandwidth.Hindsight
 }
 
-// ErrNotStored means that none of a report's plays was counted, and that it should be sent again.
+// ErrNotStored means that a report should be sent again. What was counted of it will then be a repeat.
 var ErrNotStored = errors.New("could not be stored")
+
+// Sender gives the client of a report's ticket, or an error that Report would.
+func (s *Service) Sender(ticket string) (bandwidth.ClientKey, error) {
+	t, err := s.Keys().open(ticket, s.Now())
+	return t.client, err
+}
 
 // Report takes in every usable entry. It fails on the report's own ticket, with
 // ErrBadTicket or ErrExpiredTicket, and with ErrNotStored.
 func (s *Service) Report(report *Report) (Receipt, error) {
 	now := s.Now()
-	sender, err := s.Secret.open(report.Ticket, now)
+	sender, err := s.Keys().open(report.Ticket, now)
 	if err != nil {
 		return Receipt{}, err
 	}
-	var history bandwidth.History
-	receipt := Receipt{Downloads: s.Histories.Append(sender.client, now, report.Downloads, &history, nil)}
+	var receipt Receipt
+	if len(report.Downloads) > 0 {
+		var visit bandwidth.Visit
+		if err := s.Histories.Append(sender.client, now, report.Downloads, &visit); err != nil {
+			return Receipt{}, fmt.Errorf("%w: %w", ErrNotStored, err)
+		}
+		receipt.Downloads, receipt.Hindsight = visit.Skips, s.Model.Hindsight(&visit, now, report.Downloads)
+	}
 	reasons := make([]PlayReason, len(report.Plays))
 	var claims []playback.Claim
 	for i := range report.Plays {
@@ -91,7 +104,7 @@ func (s *Service) claim(play *Play, sender bandwidth.ClientKey, now time.Time) (
 	if play.Ticket == "" || !play.Valid() {
 		return playback.Claim{}, PlayInvalid
 	}
-	t, err := s.Secret.open(play.Ticket, now)
+	t, err := s.Keys().open(play.Ticket, now)
 	switch {
 	case errors.Is(err, ErrExpiredTicket):
 		return playback.Claim{}, PlayExpired

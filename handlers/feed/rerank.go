@@ -50,10 +50,13 @@ type Answer struct {
 	Device      string
 	Cluster     playback.Cluster
 	Skips       []bandwidth.Skip
-	Explanation *Explanation // if asked for
+	Degraded    bool // the client's history may be out of date
+	Gain        rerank.Gain
+	Hindsight   bandwidth.Hindsight // of the forwarded downloads, if they give any
+	Explanation *Explanation        // if asked for
 
 	client     bandwidth.ClientKey
-	history    bandwidth.History
+	visit      bandwidth.Visit
 	treatments treatments
 	rules      ruleBook
 	distinct   distinct
@@ -76,27 +79,29 @@ func (s *Service) Rerank(req *Request, a *Answer) error {
 	now := s.Now()
 	a.treatments = treatments{policy: s.Policy()}
 	if req.ClientID == "" {
-		a.history = bandwidth.History{}
-		a.Skips = a.history.Record(now, req.Downloads, a.Skips[:0])
+		a.visit.History, a.Degraded, a.Hindsight = bandwidth.History{}, false, bandwidth.Hindsight{}
+		a.visit.Record(now, req.Downloads)
 	} else {
 		a.client, a.treatments.client = clientKey(req.ClientID), &a.client
-		a.Skips = s.Histories.Append(a.client, now, req.Downloads, &a.history, a.Skips[:0])
+		a.Degraded = s.Histories.Consult(a.client, now, req.Downloads, &a.visit)
+		a.Hindsight = s.Model.Hindsight(&a.visit, now, req.Downloads)
 	}
+	a.Skips = a.visit.Skips
 	lastRound := s.forecast(req, a, now)
 	a.treatments.cohort = playback.Cohort{Device: a.Device, Cluster: a.Cluster}
 	if err := a.plan(req, lastRound); err != nil {
 		return err
 	}
-	if req.ClientID != "" && len(a.Videos) > 0 {
-		s.stamp(req, a, now)
+	if keys := s.Keys(); req.ClientID != "" && len(a.Videos) > 0 && len(keys) > 0 {
+		s.stamp(req, a, keys.signer(now), now)
 	}
 	return nil
 }
 
 // forecast settles the link and the cohort.
 func (s *Service) forecast(req *Request, a *Answer, now time.Time) (lastRound rerank.LastRound) {
-	a.Forecast = s.Model.Forecast(&a.history, now, req.Network)
-	lastRound.Kbps, lastRound.Measured = a.history.LastRoundKbps(now, req.Network)
+	a.Forecast = s.Model.Forecast(&a.visit.History, now, req.Network)
+	lastRound.Kbps, lastRound.Measured = a.visit.History.LastRoundKbps(now, req.Network)
 	if req.HasRTT {
 		a.Forecast.RTTMs = req.RTTMs
 	}
@@ -134,7 +139,7 @@ func (a *Answer) plan(req *Request, lastRound rerank.LastRound) (err error) {
 		return pin
 	}
 	a.Videos, a.Approximate, a.Short, a.Explanation = a.Videos[:0], plan.Approximate, plan.Short, nil
-	a.PendingMs = 8 * float64(req.PendingBytes) / task.Link.Kbps
+	a.Gain, a.PendingMs = plan.Gain, 8*float64(req.PendingBytes)/task.Link.Kbps
 	for _, slot := range plan.Slots {
 		slot.Index = a.distinct.places[slot.Index]
 		c := &req.Candidates[slot.Index]

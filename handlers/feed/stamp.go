@@ -30,13 +30,13 @@ func (t *treatments) of(content playback.Content) *playback.Treatment {
 }
 
 // stamp gives each video a ticket that says what it was served.
-func (s *Service) stamp(req *Request, a *Answer, now time.Time) {
+func (s *Service) stamp(req *Request, a *Answer, secret *Secret, now time.Time) {
 	t := ticket{client: a.client, serial: s.Random(), expires: now.Add(TicketLife)}
 	a.tickets = a.tickets[:0]
 	for i := range a.Videos {
 		t.Served = a.treatments.served[req.Candidates[a.Videos[i].Index].Content]
 		t.serial++
-		a.ticket = s.Secret.appendTicket(a.ticket[:0], &t)
+		a.ticket = secret.appendTicket(a.ticket[:0], &t)
 		a.tickets = ticketEncoding.AppendEncode(a.tickets, a.ticket)
 	}
 	// One answer's tickets are all the same length.

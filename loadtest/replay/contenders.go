@@ -32,9 +32,10 @@ func entrants(o *Options) ([]entrant, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy := &playback.Policy{Default: catalogue.Default()}
+	policy, keys := &playback.Policy{Default: catalogue.Default()}, feed.Keyring{{}}
 	shared := feed.Service{
 		Model: o.Model, Policy: func() *playback.Policy { return policy },
+		Keys:   func() feed.Keyring { return keys },
 		Random: func() uint64 { return 0 },
 	}
 	if len(o.Ladder) > 0 {

@@ -28,11 +28,14 @@ type Refusal string
 func (r Refusal) Error() string { return string(r) }
 
 // ErrUnsaved wraps the failure to store a command that is nevertheless in force.
-var ErrUnsaved = errors.New("the change is in force, but could not be stored; it is lost in a restart unless a retry succeeds first")
+var ErrUnsaved = errors.New("the change is in force here, but could not be stored; it may be lost unless you send it again")
 
-// command runs a change, and puts it into force before it stores it.
+// command takes the lead, runs a change, and puts it into force before it stores it.
 func (l *Learner) command(change func() error) error {
 	defer l.lock()()
+	if _, err := l.sync(true); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
 	if err := change(); err != nil {
 		return err
 	}

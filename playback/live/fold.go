@@ -9,7 +9,7 @@ import (
 )
 
 // foldAtOnce bounds the plays that are in memory together.
-const foldAtOnce = 20_000
+const foldAtOnce = 5000
 
 // catchUp folds in the log's new plays, and says whether any are left.
 func (l *Learner) catchUp() (more bool, err error) {
@@ -35,7 +35,9 @@ func (l *Learner) catchUp() (more bool, err error) {
 		l.pace()
 	}
 	l.cursor, l.state.Folded = last, max(last, l.state.Folded)
-	l.evict()
+	if l.leads.Load() { // others drop what the leader does, at their next load
+		l.evict()
+	}
 	return len(plays) >= foldAtOnce, nil
 }
 

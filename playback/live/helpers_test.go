@@ -22,6 +22,7 @@ type memoryStore struct {
 	dropped   uint64
 	documents map[string]json.RawMessage
 	fault     error
+	synced    bool
 }
 
 func (s *memoryStore) Plays(after uint64, most int, _ func()) ([]playback.Play, uint64, error) {
@@ -30,7 +31,13 @@ func (s *memoryStore) Plays(after uint64, most int, _ func()) ([]playback.Play, 
 	return slices.Clone(s.plays[from:to]), uint64(to), nil
 }
 
-func (s *memoryStore) Documents() (map[string]json.RawMessage, error) { return s.documents, nil }
+func (s *memoryStore) Sync(_ bool, apply func(playback.Changes) error) (bool, error) {
+	if s.synced {
+		return true, nil
+	}
+	s.synced = true
+	return true, apply(playback.Changes{Whole: true, Documents: s.documents})
+}
 
 func (s *memoryStore) Save(documents map[string]json.RawMessage, dropThrough uint64) error {
 	if s.fault == nil {
@@ -110,9 +117,8 @@ func newWorld(t *testing.T, change func(*Options)) *world {
 
 // crash starts a new learner on what the last one had stored.
 func (w *world) crash() {
-	var err error
-	w.Learner, err = New(w.options)
-	must(w.t, err)
+	w.Learner, w.store.synced = New(w.options), false
+	w.overall()
 }
 
 func (w *world) report(client uint64, of playback.Cohort, stalls func(int) float64) {

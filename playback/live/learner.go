@@ -22,7 +22,7 @@ type Options struct {
 	Log       *slog.Logger
 }
 
-// Learner is safe for concurrent use. Only Policy is quick enough for a request's path.
+// Learner is safe for concurrent use. Only Policy, Census and Leads never wait.
 type Learner struct {
 	Settings
 	catalogue *playback.Catalogue
@@ -30,14 +30,19 @@ type Learner struct {
 	clock     func() time.Time
 	log       *slog.Logger
 	policy    atomic.Pointer[playback.Policy]
+	census    atomic.Pointer[Census]
+	leads     atomic.Bool
 
-	mu      sync.Mutex // guards all below
-	pace    azeem.Pace
-	now     time.Time // when mu was taken
-	state   state
-	cohorts map[playback.Cohort]*cohort
-	trial   *basis // nil when there is none to tune from
-	banned  map[int]bool
+	mu        sync.Mutex // guards all below
+	pace      azeem.Pace
+	now       time.Time // when mu was taken
+	state     state
+	cohorts   map[playback.Cohort]*cohort
+	loaded    bool // the store has been read
+	ownTrial  []trialCell
+	file, own *basis // either may be nil
+	trial     *basis // the one that cohorts are tuned from, if any
+	banned    map[int]bool
 
 	cursor     uint64                   // the last play folded in
 	played     map[playback.Cohort]bool // cohorts with plays that no round has looked at
@@ -48,53 +53,24 @@ type Learner struct {
 	pending
 }
 
-// New picks up where the store left off. It writes nothing, so it works on a full disk.
-func New(o Options) (*Learner, error) {
+// New returns a learner that gives everyone the default treatment until it has
+// read the store, which Status does without saving anything.
+func New(o Options) *Learner {
 	l := &Learner{
-		Settings: o.Settings, catalogue: o.Catalogue, store: o.Store, clock: o.Now, log: o.Log, pace: azeem.Unpaced, now: o.Now(),
-		played:  map[playback.Cohort]bool{},
-		pending: pending{unsaved: map[playback.Cohort]bool{}, urgent: map[playback.Cohort]bool{}, savedAt: o.Now()},
+		Settings: o.Settings, catalogue: o.Catalogue, store: o.Store, clock: o.Now, log: o.Log, pace: azeem.Unpaced,
+		cohorts: map[playback.Cohort]*cohort{}, played: map[playback.Cohort]bool{}, pending: newPending(o.Now()),
 	}
-	documents, err := o.Store.Documents()
-	if err != nil {
-		return nil, err
+	if o.Trial != nil {
+		l.file = l.newBasis(o.Trial.Cohorts, false)
 	}
-	stored, err := decode(documents)
-	if err != nil {
-		return nil, err
-	}
-	l.state, l.cohorts = stored.state, stored.cohorts
-	l.chooseBasis(o.Trial, stored.trial)
-	if version := l.catalogue.Default().Version; l.state.Default != version {
-		l.state.Default, l.state.Holdout, l.state.Tuned = version, result{}, result{}
-		for _, c := range l.cohorts {
-			c.Baseline, l.unsaved[c.Cohort] = result{}, true
-		}
-		l.stateChanged()
-	}
-	l.reconcile()
-	if l.TrialShare > 0 && l.state.Trial.Number == 0 {
-		l.beginTrial()
-	}
-	l.publish()
 	l.pace = o.Pace
-	return l, nil
+	l.policy.Store(&playback.Policy{Default: l.catalogue.Default()})
+	l.census.Store(&Census{})
+	return l
 }
 
-// chooseBasis takes the newer of the file and the service's own trial. A file is new when its results are.
-func (l *Learner) chooseBasis(file *playback.Trial, own []trialCell) {
-	if file != nil {
-		if digest := l.digestOf(file.Cohorts); digest != l.state.File {
-			l.state.File, l.state.OwnTrialIsNewer = digest, false
-			l.stateChanged()
-		}
-	}
-	if rows := l.rowsOf(own); file == nil || l.state.OwnTrialIsNewer && len(rows) > 0 {
-		l.trial = l.newBasis(rows, true)
-	} else {
-		l.trial = l.newBasis(file.Cohorts, false)
-	}
-}
+// Leads says whether this replica is the one that learns.
+func (l *Learner) Leads() bool { return l.leads.Load() }
 
 // Policy is the current one.
 func (l *Learner) Policy() *playback.Policy { return l.policy.Load() }
@@ -108,8 +84,13 @@ func (l *Learner) lock() func() {
 
 // Round takes in new plays, moves cohorts on, publishes a policy and saves. It
 // says whether plays are still waiting. What it fails to save, the next one tries again.
+// A replica that does not lead only takes on what the leader has saved.
 func (l *Learner) Round() (more bool, err error) {
 	defer l.lock()()
+	defer l.takeCensus()
+	if leads, err := l.sync(false); !leads {
+		return false, err
+	}
 	more, err = l.catchUp()
 	if !l.state.Paused {
 		if l.trialRuns() {

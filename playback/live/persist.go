@@ -15,7 +15,9 @@ import (
 type Store interface {
 	// Plays gives about most of the plays after a number, and the number of the last.
 	Plays(after uint64, most int, pace func()) (plays []playback.Play, last uint64, err error)
-	Documents() (map[string]json.RawMessage, error)
+	// Sync gives apply the documents that have changed, and says whether this replica
+	// leads, which it does if nobody else does or if it seizes the lead. Only the leader can save.
+	Sync(seize bool, apply func(playback.Changes) error) (leads bool, err error)
 	// Save writes documents, deleting those that are nil, and drops the log up
 	// to a number. It does all of that or none.
 	Save(documents map[string]json.RawMessage, dropThrough uint64) error
@@ -56,6 +58,10 @@ type pending struct {
 	savedThrough    uint64
 }
 
+func newPending(now time.Time) pending {
+	return pending{unsaved: map[playback.Cohort]bool{}, urgent: map[playback.Cohort]bool{}, savedAt: now}
+}
+
 func (l *Learner) changed(c *cohort) {
 	l.unsaved[c.Cohort], l.urgent[c.Cohort], l.outdated, c.set = true, true, true, nil
 }
@@ -65,13 +71,15 @@ func (l *Learner) stateChanged() { l.urgentState, l.outdated = true, true }
 // Flush saves everything, so that the next start has no log to replay.
 func (l *Learner) Flush() error {
 	defer l.lock()()
-	l.pace = func() {}
+	if l.pace = func() {}; !l.leads.Load() {
+		return nil
+	}
 	return l.save(true)
 }
 
 // save writes what is urgent, and now and then everything.
 func (l *Learner) save(everything bool) error {
-	const every, mostPlays = 5 * time.Minute, 200_000
+	const every, mostPlays = 5 * time.Minute, 50_000
 	everything = everything || l.cursor-l.savedThrough > mostPlays || l.now.Sub(l.savedAt) > every
 	if l.urgentState { // first, since cohorts refer to the trial
 		if err := l.saveState(0); err != nil {
@@ -135,19 +143,21 @@ func (l *Learner) saveCohorts(which map[playback.Cohort]bool) (err error) {
 }
 
 type decoded struct {
-	state   state
+	state   *state
 	trial   []trialCell
 	cohorts map[playback.Cohort]*cohort
 }
 
-func decode(documents map[string]json.RawMessage) (*decoded, error) {
+func decode(documents map[string]json.RawMessage, pace func()) (*decoded, error) {
 	d := &decoded{cohorts: map[playback.Cohort]*cohort{}}
 	for name, document := range documents {
+		pace()
 		var err error
 		valid := false
 		switch {
 		case name == stateName:
-			err = json.Unmarshal(document, &d.state)
+			d.state = new(state)
+			err = json.Unmarshal(document, d.state)
 			valid = d.state.Holdout.valid() && d.state.Tuned.valid()
 		case name == trialName:
 			err, valid = json.Unmarshal(document, &d.trial), true

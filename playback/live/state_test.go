@@ -146,7 +146,8 @@ func TestADamagedDocumentIsRefused(t *testing.T) {
 	for _, document := range []string{`[]`, `{"device":"new","network_cluster":"good","content":"hd","phase":"ready"}`, `{"network_cluster":"fast"}`} {
 		w := newWorld(t, nil)
 		w.store.documents[nameOf(newPhone)] = []byte(document)
-		if _, err := New(w.options); err == nil || !strings.Contains(err.Error(), `"cohort/good/hd/new" is damaged`) {
+		w.store.synced = false
+		if _, err := New(w.options).Status(); err == nil || !strings.Contains(err.Error(), `"cohort/good/hd/new" is damaged`) {
 			t.Errorf("%s: %v", document, err)
 		}
 	}

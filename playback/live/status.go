@@ -1,6 +1,7 @@
 package live
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -49,11 +50,40 @@ type GroupStatus struct {
 // lockCurrent is lock, with every acknowledged play folded in.
 func (l *Learner) lockCurrent() (unlock func(), err error) {
 	unlock = l.lock()
-	const mostBatches = 50 // so that a flood of plays cannot hold the lock
-	for i, more := 0, true; i < mostBatches && more; i++ {
+	_, err = l.sync(false)
+	const mostBatches = 250 // more than the log can hold, so that a flood of plays cannot keep the lock
+	for i, more := 0, err == nil; i < mostBatches && more; i++ {
 		more, err = l.catchUp()
 	}
-	return unlock, err
+	if err != nil {
+		return unlock, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return unlock, nil
+}
+
+// Census is how many cohorts are in each phase. It never changes.
+type Census map[playback.Phase]int
+
+// Census is that of the last round.
+func (l *Learner) Census() Census { return *l.census.Load() }
+
+func (l *Learner) takeCensus() {
+	census, policy := Census{}, l.Policy()
+	for _, c := range l.cohorts {
+		census[l.phaseOf(c, policy)]++
+	}
+	l.census.Store(&census)
+}
+
+// phaseOf is the phase that a cohort is served in.
+func (l *Learner) phaseOf(c *cohort, policy *playback.Policy) playback.Phase {
+	switch {
+	case policy.Others != nil:
+		return c.Phase
+	case policy.Trial != nil && l.inTrial(c):
+		return playback.PhaseTrial
+	}
+	return playback.PhaseDefault
 }
 
 // Cohorts lists the trial's cohorts, the pinned, and those that have reported a play.
@@ -85,9 +115,9 @@ func (l *Learner) qoeOf(r *result) *float64 {
 func onScale(qoe float64) float64 { return min(max(qoe, 0), 100) }
 
 func (l *Learner) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
-	s := CohortStatus{Cohort: c.Cohort, Phase: playback.PhaseDefault, Plays: c.AllPlays, TrialPlays: c.TrialPlays}
+	s := CohortStatus{Cohort: c.Cohort, Phase: l.phaseOf(c, policy), Plays: c.AllPlays, TrialPlays: c.TrialPlays}
 	if policy.Others != nil {
-		s.Phase, s.Source, s.Since = c.Phase, c.Source, c.Since
+		s.Source, s.Since = c.Source, c.Since
 		s.Holdout = &GroupStatus{c.HoldoutPlays, l.qoeOf(&c.Baseline)}
 	}
 	for _, r := range l.results(c, func(s score) bool { return s.Done }) {
@@ -103,8 +133,7 @@ func (l *Learner) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
 			t := l.catalogue.Treatments[place]
 			s.Treatments = append(s.Treatments, TreatmentStatus{t.ID, float64(counts[i]) / playback.Slots, c.Plays[t.Version], l.bestKnownQoE(c, place)})
 		}
-	case policy.Trial != nil && l.inTrial(c):
-		s.Phase = playback.PhaseTrial
+	case s.Phase == playback.PhaseTrial:
 		for _, t := range policy.Trial.Treatments {
 			entry := TreatmentStatus{t.ID, 1 / float64(len(policy.Trial.Treatments)), 0, l.qoeOf(c.Trial[t.Version])}
 			if r := c.Trial[t.Version]; r != nil {

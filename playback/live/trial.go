@@ -116,8 +116,8 @@ func (l *Learner) runTrial() {
 	}
 	l.state.Trial.Running = false
 	if cells != nil {
-		l.state.OwnTrialIsNewer, l.unsavedTrial = true, cells
-		l.trial = l.newBasis(l.rowsOf(cells), true)
+		l.state.OwnTrialIsNewer, l.ownTrial, l.unsavedTrial = true, cells, cells
+		l.chooseBasis(true)
 	}
 	l.stateChanged()
 	l.reconcile()

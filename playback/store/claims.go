@@ -72,7 +72,7 @@ func (s *Store) commitInGroups() {
 		}
 		marks := s.marks
 		err := update(s.db, func(w *writer) { s.write(w, group, &marks) })
-		if err == nil {
+		if s.failing.Store(err != nil); err == nil {
 			s.marks = marks
 		}
 		for _, sub := range group {
@@ -86,6 +86,9 @@ func markKey(expires time.Time, serial uint64) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, uint32(expires.Unix())), serial)
 }
 
+// laneRoom is four times an even share, so that a client that floods fills only its own lane.
+func laneRoom(maxMarks int) int { return max(1024, maxMarks/(playback.Lanes/4)) }
+
 func (s *Store) write(w *writer, group []*submission, marks *[playback.Lanes]int) {
 	for _, lane := range w.dropBefore(marksBucket, markKey(group[0].now.Add(-markGrace), 0), 2*mostInCommit) {
 		marks[lane]--
@@ -96,8 +99,6 @@ func (s *Store) write(w *writer, group []*submission, marks *[playback.Lanes]int
 	}
 	last := number(w.tx, lastKey)
 	room = min(room, mostInLog-int(last-number(w.tx, droppedKey)))
-	// A client that floods fills only its own lane, at four times an even share.
-	laneRoom := max(1024, s.maxMarks/(playback.Lanes/4))
 
 	var plays []playback.Play
 	for _, sub := range group {
@@ -105,7 +106,7 @@ func (s *Store) write(w *writer, group []*submission, marks *[playback.Lanes]int
 			switch key := markKey(claim.Expires, claim.Serial); {
 			case w.tx.Bucket(marksBucket).Get(key) != nil:
 				sub.verdicts[i] = playback.Repeated
-			case len(plays) >= room || marks[claim.Lane] >= laneRoom:
+			case len(plays) >= room || marks[claim.Lane] >= laneRoom(s.maxMarks):
 				sub.verdicts[i] = playback.NoRoom
 			default:
 				w.put(marksBucket, key, []byte{claim.Lane})

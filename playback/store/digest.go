@@ -102,10 +102,11 @@ func (w *writer) finish() error {
 	return w.tx.Bucket(metaBucket).Put(digestKey, numberBytes(w.digest))
 }
 
-var errNewer = errors.New("was written by a newer feedfit")
+// ErrNewer is wrapped by the refusal of a format that this version does not know.
+var ErrNewer = errors.New("was written by a newer feedfit")
 
 func newer(format uint64) error {
-	return fmt.Errorf("%w (format %d; this one reads up to %d), and was left as it is; run that version", errNewer, format, Format)
+	return fmt.Errorf("%w (format %d; this one reads up to %d), and was left as it is; run that version", ErrNewer, format, Format)
 }
 
 // check reads every entry, and counts the marks of each lane.

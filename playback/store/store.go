@@ -1,5 +1,5 @@
-// Package store keeps reported plays and the learner's documents in one bbolt
-// file. A write that has returned survives a crash.
+// Package store keeps reported plays and the learner's documents: Store in one
+// bbolt file, where a write that has returned survives a crash, or Shared in Valkey.
 package store
 
 import (
@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -48,6 +49,8 @@ type Store struct {
 	db       *bolt.DB
 	maxMarks int
 	marks    [playback.Lanes]int // only the committer uses it
+	failing  atomic.Bool
+	synced   bool
 
 	claims  chan *submission
 	closing chan struct{}
@@ -113,7 +116,7 @@ func openChecked(path string, readOnly bool) (db *bolt.DB, marks [playback.Lanes
 		return db, marks, nil
 	case errors.Is(err, berrors.ErrTimeout):
 		return nil, marks, fmt.Errorf("%s is %w", path, ErrInUse)
-	case errors.Is(err, errNewer):
+	case errors.Is(err, ErrNewer):
 		return nil, marks, fmt.Errorf("%s %w", path, err)
 	case ofSystem:
 		return nil, marks, err
@@ -188,16 +191,27 @@ func (s *Store) Plays(after uint64, most int, pace func()) (plays []playback.Pla
 	return plays, last, err
 }
 
-// Documents gives them all, by name.
-func (s *Store) Documents() (map[string]json.RawMessage, error) {
-	documents := map[string]json.RawMessage{}
-	return documents, s.db.View(func(tx *bolt.Tx) error {
+// Sync gives apply all the documents, the first time. With one process to a file, it always leads.
+func (s *Store) Sync(_ bool, apply func(playback.Changes) error) (leads bool, err error) {
+	if s.synced {
+		return true, nil
+	}
+	changes := playback.Changes{Whole: true, Documents: map[string]json.RawMessage{}}
+	err = s.db.View(func(tx *bolt.Tx) error {
 		return tx.Bucket(documentsBucket).ForEach(func(name, document []byte) error {
-			documents[string(name)] = append([]byte(nil), document...)
+			changes.Documents[string(name)] = append([]byte(nil), document...)
 			return nil
 		})
 	})
+	if err == nil {
+		err = apply(changes)
+	}
+	s.synced = err == nil
+	return s.synced, err
 }
+
+// Up says whether the last commit of plays succeeded.
+func (s *Store) Up() bool { return !s.failing.Load() }
 
 // Save writes documents, deleting those that are nil, and drops the log up to
 // a number that Plays gave. It does all of that or none.

@@ -189,7 +189,7 @@ func TestANewerStoreIsRefused(t *testing.T) {
 	s, path := filled(t)
 	must(t, update(s.db, func(w *writer) { w.putNumber(formatKey, Format+1) }))
 	must(t, s.Close())
-	if _, err := Open(filepath.Dir(path), 10); !errors.Is(err, errNewer) {
+	if _, err := Open(filepath.Dir(path), 10); !errors.Is(err, ErrNewer) {
 		t.Errorf("error = %v", err)
 	}
 }

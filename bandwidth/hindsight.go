@@ -1,0 +1,43 @@
+package bandwidth
+
+import (
+	"slices"
+	"time"
+)
+
+// Hindsight is a forecast beside the rate that then came.
+type Hindsight struct {
+	Forecast
+	MeasuredKbps float64
+}
+
+// Hindsight sets a visit's downloads against what would have been forecast as
+// they began. It is the zero value if they say nothing of the rate.
+func (m *Model) Hindsight(v *Visit, now time.Time, downloads []Download) Hindsight {
+	if len(v.Skips) == len(downloads) {
+		return Hindsight{}
+	}
+	var room [16]transfer
+	transfers := slices.DeleteFunc(appendTransfers(room[:0], downloads), func(t transfer) bool {
+		_, skipped := slices.BinarySearchFunc(v.Skips, t.index, func(s Skip, index int) int { return s.Index - index })
+		return skipped
+	})
+	network, beganMs := transfers[0].Network, 0.0
+	transfers = slices.DeleteFunc(transfers, func(t transfer) bool { return t.Network.class() != network.class() })
+	rttMs, rttMeasured := v.History.rttMs(network, 0)
+	var spanRoom [16]span
+	spans := spanRoom[:0]
+	for _, t := range transfers {
+		if flowMs, telling := t.flowMs(rttMs, rttMeasured); telling {
+			spans, beganMs = append(spans, span{t.endAgeMs, flowMs, float64(t.Bytes)}), max(beganMs, t.endAgeMs+t.DurationMs)
+		}
+	}
+	var whole span
+	for _, s := range joinOverlaps(spans) {
+		whole.bytes, whole.ms = whole.bytes+s.bytes, whole.ms+s.ms
+	}
+	if whole.ms == 0 {
+		return Hindsight{}
+	}
+	return Hindsight{m.Forecast(&v.Before, now.Add(-time.Duration(beganMs)*time.Millisecond), network), whole.kbps()}
+}

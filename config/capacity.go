@@ -1,0 +1,117 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"github.com/valkey-io/valkey-go"
+)
+
+// Capacity is how much the service takes on.
+type Capacity struct {
+	MemoryBytes    int64
+	BodyBytes      int64 // of large bodies, on each route
+	MaxClients     int
+	MaxCohorts     int
+	MaxConnections int
+	MaxPlays       int
+	MaxWait        time.Duration
+}
+
+// holding is something of which memory bounds the number.
+type holding struct {
+	flag, usage string
+	usual       int
+	bytes       int64   // each, at worst
+	share       float64 // of max-memory
+}
+
+// The shares leave the rest for bodies, the learner, and the garbage collector to work in.
+var holdings = [...]holding{
+	{"max-clients", "most clients whose bandwidth is remembered", 1_000_000, 750, 0.35},
+	{"max-cohorts", "most cohorts that are remembered, beside the trial's", 10_000, 16_000, 0.08},
+	{"max-connections", "most open connections; at the limit, the quietest are closed", 4000, 100_000, 0.19},
+}
+
+func addCapacityFlags(flags *pflag.FlagSet) {
+	flags.String("max-memory", "", "`size` to keep the process within, such as 512MiB (default 2GiB, or what the other limits need)")
+	for _, h := range holdings {
+		flags.Int(h.flag, h.usual, h.usage+"; less under a low --max-memory")
+	}
+	flags.Int("max-plays", 2_000_000, "most plays remembered against retries, each for a day")
+	flags.Duration("max-wait", 50*time.Millisecond, "wait for the processor past which plans are refused; reports are at half of it")
+}
+
+func (v *values) capacity() Capacity {
+	const usual, least, most = 2 << 30, 128 << 20, 1_000_000_000
+	c := Capacity{MemoryBytes: usual, MaxPlays: v.whole("max-plays", 1, most), MaxWait: v.duration("max-wait", time.Millisecond)}
+	capped := v.GetString("max-memory") != ""
+	if capped {
+		c.MemoryBytes = parseSize(v.GetString("max-memory"))
+		v.require(c.MemoryBytes >= least, "max-memory", "a size such as 512MiB or 4GB, of 128MiB or more")
+		c.MemoryBytes = max(c.MemoryBytes, least)
+	}
+	for i, into := range [...]*int{&c.MaxClients, &c.MaxCohorts, &c.MaxConnections} {
+		h := holdings[i]
+		*into = v.whole(h.flag, 1, most)
+		switch room := int(h.share * float64(c.MemoryBytes) / float64(h.bytes)); {
+		case *into <= room:
+		case !v.IsSet(h.flag):
+			*into = room
+		case capped:
+			v.require(false, h.flag, "at most %d under this max-memory", room)
+		default:
+			c.MemoryBytes = int64(float64(*into) * float64(h.bytes) / h.share)
+		}
+	}
+	c.BodyBytes = max(4<<20, c.MemoryBytes/64)
+	return c
+}
+
+// parseSize gives 0 for what it cannot read.
+func parseSize(text string) int64 {
+	unit := strings.TrimLeft(text, "0123456789.")
+	number, _ := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
+	units := map[string]float64{"": 1, "m": 1e6, "g": 1e9, "mi": 1 << 20, "gi": 1 << 30}
+	return int64(min(number*units[strings.TrimSuffix(strings.ToLower(strings.TrimSpace(unit)), "b")], 1e15))
+}
+
+func addValkeyFlag(flags *pflag.FlagSet) {
+	flags.String("valkey", "", "`URL` of a Valkey or Redis that replicas share, in place of the data folder")
+}
+
+// valkey never quotes the URL, which may hold a password.
+func (v *values) valkey() *valkey.ClientOption {
+	text := strings.TrimSpace(v.GetString("valkey"))
+	if text == "" {
+		return nil
+	}
+	options, err := valkey.ParseURL(text)
+	if err != nil {
+		v.faults = append(v.faults, fmt.Errorf("valkey: must be a URL such as valkey://:password@host:6379/0, or valkeys://… for TLS, with any %s in the password percent-encoded", "@/?#%"))
+		return nil
+	}
+	if password := strings.TrimSpace(os.Getenv("FEEDFIT_VALKEY_PASSWORD")); password != "" {
+		options.Password = password
+	}
+	return &options
+}
+
+// pyroscope never quotes the URL either.
+func (v *values) pyroscope() *url.URL {
+	text := strings.TrimSpace(v.GetString("pyroscope"))
+	if text == "" {
+		return nil
+	}
+	server, err := url.Parse(text)
+	if err != nil || server.Host == "" || server.Scheme != "http" && server.Scheme != "https" {
+		v.faults = append(v.faults, errors.New("pyroscope: must be a URL such as http://pyroscope:4040"))
+	}
+	return server
+}

@@ -1,0 +1,110 @@
+package handlers
+
+import (
+	"encoding/binary"
+	"net/http"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"feedfit/bandwidth"
+)
+
+// Gate turns requests away when the service is past its capacity, and knows when it is draining.
+type Gate struct {
+	maxWait  time.Duration
+	wait     func() time.Duration
+	refusals *rate.Limiter
+	draining atomic.Bool
+	arrived  atomic.Uint64
+
+	plans, reports lane
+	senders        [1 << 17]atomic.Int64 // for clients by hash, when each will have paid off its reports, in Unix ms
+}
+
+// lane is what one route may hold, so that the open one cannot starve the other.
+type lane struct {
+	bodyBytes atomic.Int64 // left
+	slots     atomic.Int64 // left
+}
+
+// Limits are a Gate's.
+type Limits struct {
+	MaxWait   time.Duration        // for the processor, past which plans are refused; reports are at half of it
+	Wait      func() time.Duration // how long a request now waits for it
+	BodyBytes int64                // for large bodies, on each route
+}
+
+// NewGate returns an open one.
+func NewGate(limits Limits) *Gate {
+	// A refusal costs about 25 µs. At this rate they leave over 80% of the processor for answers.
+	const refusalsPerCore = 6000
+	// Reports wait for the store, and what waits holds memory.
+	const reportSlots = 500
+	perSecond := refusalsPerCore * runtime.GOMAXPROCS(0)
+	g := &Gate{maxWait: limits.MaxWait, wait: limits.Wait, refusals: rate.NewLimiter(rate.Limit(perSecond), perSecond/20)}
+	g.plans.bodyBytes.Store(limits.BodyBytes)
+	g.reports.bodyBytes.Store(limits.BodyBytes)
+	g.reports.slots.Store(reportSlots)
+	return g
+}
+
+// Drain fails /readyz, and asks each caller to close its connection.
+func (g *Gate) Drain() { g.draining.Store(true) }
+
+// Arrived counts plans and reports.
+func (g *Gate) Arrived() uint64 { return g.arrived.Load() }
+
+func retryLater(status int, format string, args ...any) *problem {
+	p := refuse(status, format, args...)
+	p.retryAfter = "1"
+	return p
+}
+
+var (
+	errOverloaded = retryLater(http.StatusServiceUnavailable, "the service is past its capacity; try again later")
+	errNoMemory   = retryLater(http.StatusServiceUnavailable, "body: too many large bodies are being read at once; try again later")
+	errFlood      = retryLater(http.StatusTooManyRequests, "ticket: this client sends reports too often; put more in each")
+)
+
+// admit refuses a request, before it reads its body, if it has waited over a share of the limit.
+func (g *Gate) admit(share float64, next handler) handler {
+	limit := time.Duration(share * float64(g.maxWait))
+	return func(w http.ResponseWriter, r *http.Request) error {
+		g.arrived.Add(1)
+		if g.draining.Load() {
+			w.Header().Set("Connection", "close")
+		}
+		if g.wait() > limit && g.refusals.Allow() {
+			return errOverloaded
+		}
+		return next(w, r)
+	}
+}
+
+// take says whether there was enough left.
+func take(left *atomic.Int64, n int64) bool {
+	if left.Add(-n) < 0 {
+		left.Add(n)
+		return false
+	}
+	return true
+}
+
+// allowSender gives each client a burst of reports, and then a steady rate.
+func (g *Gate) allowSender(client bandwidth.ClientKey, now time.Time) bool {
+	const everyMs, burst = 50, 500
+	paid := &g.senders[binary.LittleEndian.Uint32(client[8:])%uint32(len(g.senders))]
+	for {
+		was := paid.Load()
+		next := max(was, now.UnixMilli()) + everyMs
+		if next > now.UnixMilli()+burst*everyMs {
+			return false
+		}
+		if paid.CompareAndSwap(was, next) {
+			return true
+		}
+	}
+}
