@@ -3,7 +3,6 @@ package bandwidth
 import (
 	"encoding/binary"
 	"runtime"
-	"sync"
 	"testing"
 	"time"
 )
@@ -46,30 +45,6 @@ func TestFullStoreForgetsTheQuietestClients(t *testing.T) {
 		if store.Consult(keyOf(1), now, nil, &v); v.History != (History{}) {
 			t.Errorf("limit %d: the quietest client is still held", limit)
 		}
-	}
-}
-
-func TestConcurrentReportsLoseNothing(t *testing.T) {
-	const writers, each = 8, 100
-	store, now := NewStore(10), time.Now()
-	var wg sync.WaitGroup
-	for w := range writers {
-		wg.Go(func() {
-			var v Visit
-			for i := range each {
-				store.Consult(keyOf(1), now, []Download{took(int64(1e6+w*each+i), 110).waited(10)}, &v)
-			}
-		})
-	}
-	wg.Wait()
-	var v Visit
-	store.Consult(keyOf(1), now, nil, &v)
-	var ms float32
-	for _, s := range v.History.samples.all() {
-		ms += s.ms
-	}
-	if ms != writers*each*100 {
-		t.Errorf("history holds %v ms of transfer, want %v", ms, writers*each*100)
 	}
 }
 

@@ -76,11 +76,15 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	s.ok(t, "/report", `{"ticket":%q,"downloads":[7,{"bytes":1e6,"duration_ms":900}]}`, s.listFor(t, "u").Videos[0].Ticket)
 	s.listFor(t, "u")
 	s.post("/rerank", "{}")
+	if _, err := s.options.Learner.Round(); err != nil {
+		t.Fatal(err)
+	}
 	metrics := call(Admin(s.options), http.MethodGet, "/metrics", "").Body.String()
 	for _, line := range []string{
 		`feedfit_requests_total{route="rerank",status="200"} 2`, `feedfit_requests_total{route="rerank",status="400"} 1`,
 		`feedfit_request_seconds_count{route="report"} 1`, `feedfit_skipped_total{reason="invalid"} 1`,
 		`feedfit_plans_total{source="measured"} 1`, `feedfit_plans_total{source="prior"} 1`, `feedfit_clients 1`,
+		`feedfit_forecasts_total{outcome="within",source="prior"} 1`, `feedfit_store_up 1`, `feedfit_leader 1`, `feedfit_cohorts{phase="ready"} 8`,
 	} {
 		equal(t, line, strings.Contains(metrics, line+"\n"), true)
 	}

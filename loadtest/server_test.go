@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -32,7 +33,11 @@ func onWire[Candidate any](b *testing.B, req request[Candidate]) []byte {
 	if err != nil {
 		b.Fatal(err)
 	}
-	return fmt.Appendf(nil, "POST /rerank HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+	return post("/rerank", body)
+}
+
+func post(path string, body []byte) []byte {
+	return fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", path, len(body), body)
 }
 
 // withRules gives each candidate four renditions and one of 20 groups, and pins two.
@@ -93,12 +98,12 @@ func build(b *testing.B, pkg string) string {
 type target struct {
 	conns   []*bufio.ReadWriter
 	addr    string
+	pid     int
 	sent    atomic.Int64
 	trained atomic.Bool
 }
 
 func launch(b *testing.B, cores int, binary string, args ...string) *target {
-	const connections = 16
 	cmd := exec.CommandContext(b.Context(), binary, args...)
 	cmd.Env = append(os.Environ(), fmt.Sprint("GOMAXPROCS=", cores))
 	logs, err := cmd.StderrPipe()
@@ -116,16 +121,21 @@ func launch(b *testing.B, cores int, binary string, args ...string) *target {
 			b.Fatalf("%s did not start: %v", args, err)
 		}
 	}
-	t := &target{addr: line.Listen}
+	t := &target{addr: line.Listen, pid: cmd.Process.Pid}
 	go func() {
 		for decoder.Decode(&line) == nil {
 			t.trained.CompareAndSwap(false, line.Msg == "trained the predictor")
 		}
 	}()
+	t.connect(b, 16)
+	return t
+}
+
+func (t *target) connect(b *testing.B, connections int) {
 	for range connections {
 		conn, err := new(net.Dialer).DialContext(b.Context(), "tcp", t.addr)
 		if err == nil {
-			err = conn.SetDeadline(time.Now().Add(10 * time.Minute))
+			err = conn.SetDeadline(time.Now().Add(30 * time.Minute))
 		}
 		if err != nil {
 			b.Fatal(err)
@@ -133,17 +143,19 @@ func launch(b *testing.B, cores int, binary string, args ...string) *target {
 		b.Cleanup(func() { conn.Close() })
 		t.conns = append(t.conns, bufio.NewReadWriter(bufio.NewReaderSize(conn, 16<<10), bufio.NewWriterSize(conn, 1)))
 	}
-	return t
 }
 
-// exchange reads only as much HTTP as it must, so that the server is the bottleneck.
-func exchange(conn *bufio.ReadWriter, request []byte) error {
+func exchange(conn *bufio.ReadWriter, request []byte) error { return exchangeInto(nil, conn, request) }
+
+// exchangeInto reads only as much HTTP as it must, so that the server is the bottleneck. body may be nil.
+func exchangeInto(body *bytes.Buffer, conn *bufio.ReadWriter, request []byte) error {
 	if _, err := conn.Write(request); err != nil {
 		return err
 	}
+	var refusal error
 	line, err := conn.ReadSlice('\n')
 	if !bytes.HasPrefix(line, []byte("HTTP/1.1 200")) {
-		return cmp.Or(err, fmt.Errorf("answered %q", line))
+		refusal = fmt.Errorf("answered %q", line)
 	}
 	length := 0
 	for err == nil && len(line) > len("\r\n") {
@@ -152,10 +164,12 @@ func exchange(conn *bufio.ReadWriter, request []byte) error {
 		}
 		line, err = conn.ReadSlice('\n')
 	}
-	if err == nil {
+	if err == nil && body != nil {
+		_, err = io.CopyN(body, conn, int64(length))
+	} else if err == nil {
 		_, err = conn.Discard(length)
 	}
-	return err
+	return cmp.Or(err, refusal)
 }
 
 // drive sends requests in turn on every connection while more says so, and returns the rate per second.
@@ -183,8 +197,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 func BenchmarkServer(b *testing.B) {
 	feedfit, yardstick := build(b, "feedfit/cmd/feedfit"), build(b, "feedfit/loadtest/yardstick")
 	serve := func(b *testing.B) *target {
-		return launch(b, 1, feedfit, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
-			"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv")
+		return launch(b, 1, feedfit, serveArgs(b)...)
 	}
 	for _, s := range sizes {
 		b.Run(s.String(), func(b *testing.B) {

@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -43,25 +41,18 @@ func writeTrial(b *testing.B) string {
 
 // reportPlay brings a new device into the bootstrap phase, which starts the training.
 func (t *target) reportPlay(b *testing.B) {
-	post := func(path, body string) []byte {
-		req, err := http.NewRequestWithContext(b.Context(), http.MethodPost, "http://"+t.addr+path, strings.NewReader(body))
-		if err != nil {
+	send := func(path, body string) []byte {
+		var answer bytes.Buffer
+		if err := exchangeInto(&answer, t.conns[0], post(path, []byte(body))); err != nil {
 			b.Fatal(err)
 		}
-		answer, err := http.DefaultClient.Do(req)
-		if err != nil {
-			b.Fatal(err)
-		}
-		defer answer.Body.Close()
-		var text bytes.Buffer
-		_, _ = text.ReadFrom(answer.Body) // a short answer fails below
-		return text.Bytes()
+		return answer.Bytes()
 	}
 	var list struct{ Videos []struct{ Ticket string } }
-	if err := json.Unmarshal(post("/rerank", `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`), &list); err != nil {
+	if err := json.Unmarshal(send("/rerank", `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`), &list); err != nil {
 		b.Fatal(err)
 	}
-	post("/report", fmt.Sprintf(`{"ticket":%q,"plays":[{"ticket":%[1]q,"startup_ms":1,"stalls":0,"large_switches":0,"degraded_share":0}]}`, list.Videos[0].Ticket))
+	send("/report", fmt.Sprintf(`{"ticket":%q,"plays":[{"ticket":%[1]q,"startup_ms":1,"stalls":0,"large_switches":0,"degraded_share":0}]}`, list.Videos[0].Ticket))
 }
 
 // latencies sends on every connection, resting between requests, while more says so.
@@ -108,8 +99,7 @@ func BenchmarkLatencyWhileTraining(b *testing.B) {
 			var resting, training []time.Duration
 			var seconds float64
 			for b.Loop() {
-				t := launch(b, 2, binary, "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
-					"--log-format", "json", "--data-dir", b.TempDir(), "--rct", trial)
+				t := launch(b, 2, binary, serveArgs(b, "--rct", trial)...)
 				t.conns = t.conns[:load.connections]
 				lasting := func(d time.Duration) []time.Duration {
 					end := time.Now().Add(d)

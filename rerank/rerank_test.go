@@ -87,3 +87,21 @@ func TestExplain(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestGainIsTheExplanationsWorthScaled(t *testing.T) {
+	rng := seeded(9)
+	var planner Planner
+	for round := range 200 {
+		req := uncertainRequest(rng, unrelated, 1+rng.IntN(20), 1+rng.IntN(8))
+		plan := planner.Plan(req)
+		e := Explain(req, plan)
+		if round%2 == 0 {
+			rules := randomRules(rng, req, 15)
+			plan, _ = planUnder(t, &planner, req, rules)
+			e = ExplainUnder(req, rules, plan)
+		}
+		if requireClose(t, "gain", plan.Gain.Plan*e.Top.Expected, plan.Gain.Top*e.Plan.Expected, req); plan.Gain.Plan <= 0 || plan.Gain.Plan > 1 {
+			t.Fatalf("gain %+v for %+v", plan.Gain, *req)
+		}
+	}
+}

@@ -29,7 +29,7 @@ func execute(ctx context.Context, stdout, stderr io.Writer, args ...string) erro
 // service is a running one's addresses.
 type service struct{ Listen, Admin string }
 
-var onFreePorts = []string{"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"}
+var onFreePorts = []string{"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json", "--max-wait", "5s"}
 
 // awaitService reads a log up to the line that says where the service is, and discards the rest.
 func awaitService(t *testing.T, logs io.Reader) (s service) {
@@ -56,6 +56,7 @@ func start(t *testing.T, args ...string) (s service, stop func()) {
 		done <- execute(ctx, io.Discard, logWriter, slices.Concat(onFreePorts, args)...)
 	}()
 	stop = sync.OnceFunc(func() {
+		keepAlive.CloseIdleConnections()
 		cancel()
 		if err := <-done; err != nil {
 			t.Errorf("serve: %v", err)
@@ -75,28 +76,40 @@ type answer struct {
 	}
 	Treatments map[string]map[string]float64
 	Bandwidth  struct{ Kbps float64 }
+	Degraded   bool
 	Skipped    []struct{ Reason string }
 }
 
-// exchange posts a body, or gets if there is none, and decodes an answer of 200.
-func exchange[T any](ctx context.Context, url, body string) (answer T, err error) {
+var keepAlive = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
+
+// fetch posts a body, or gets if there is none, and reads an answer of 200.
+func fetch(ctx context.Context, url, body string) ([]byte, error) {
 	method := http.MethodPost
 	if body == "" {
 		method = http.MethodGet
 	}
 	req, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
-	resp, err := http.DefaultClient.Do(req)
+	req.GetBody = nil // the transport must not hide a failure by retrying
+	resp, err := keepAlive.Do(req)
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
 	defer resp.Body.Close()
+	text, err := io.ReadAll(resp.Body)
 	if resp.StatusCode != http.StatusOK {
-		return answer, fmt.Errorf("%s: %s", url, resp.Status)
+		return nil, fmt.Errorf("%s: %s: %s", req.URL.Path, resp.Status, text)
 	}
-	err = json.NewDecoder(resp.Body).Decode(&answer)
+	return text, err
+}
+
+func exchange[T any](ctx context.Context, url, body string) (answer T, err error) {
+	text, err := fetch(ctx, url, body)
+	if err == nil {
+		err = json.Unmarshal(text, &answer)
+	}
 	return answer, err
 }
 
@@ -179,6 +192,10 @@ func TestCommandsRefuseBadArguments(t *testing.T) {
 		"serve --budget 2":                                              "budget: must be a whole number from 3 to 100",
 		"serve --holdout 5":                                             "holdout: must be a number from 0 to 0.5",
 		"serve --trial-share NaN":                                       "trial-share: must be",
+		"serve --max-memory 1GB --max-clients 2000000":                  "max-clients: must be at most 466666 under this max-memory",
+		"serve --max-memory 512":                                        "max-memory: must be a size",
+		"serve --valkey localhost:6379":                                 "valkey: must be a URL",
+		"serve --pyroscope localhost:4040":                              "pyroscope: must be a URL",
 		"recommend":                                                     "--rct is required",
 		"recommend --predictor best":                                    "predictor: must be auto or network",
 		"evaluate --later a.csv":                                        "need --rct",

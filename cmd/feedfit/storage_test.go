@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"feedfit/config"
+	"feedfit/loadtest/valkeytest"
 	"feedfit/playback/live"
 )
 
@@ -31,11 +32,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+func command(t *testing.T, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
+	cmd.Env = append(os.Environ(), "RUN_AS_FEEDFIT=1")
+	return cmd
+}
+
+// onEveryStore gives the test the arguments that name a store.
+func onEveryStore(t *testing.T, test func(t *testing.T, args []string)) {
+	t.Run("folder", func(t *testing.T) { test(t, []string{"--data-dir", t.TempDir()}) })
+	t.Run("valkey", func(t *testing.T) { test(t, []string{"--valkey", valkeytest.Start(t).URL()}) })
+}
+
 // spawn runs the service in a process of its own.
 func spawn(t *testing.T, args ...string) (service, *exec.Cmd) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), os.Args[0], slices.Concat(onFreePorts, args)...)
-	cmd.Env = append(os.Environ(), "RUN_AS_FEEDFIT=1")
+	cmd := command(t, slices.Concat(onFreePorts, args)...)
 	logs, err := cmd.StderrPipe()
 	must(t, err)
 	must(t, cmd.Start())
@@ -61,14 +73,17 @@ func reportOf(ticket string) string {
 	return fmt.Sprintf(`{"ticket":%q,"plays":[{"ticket":%[1]q,"startup_ms":240,"stalls":0,"large_switches":0,"degraded_share":0.1}]}`, ticket)
 }
 
-func TestKillsLoseNoAcknowledgedPlay(t *testing.T) {
-	args := []string{"--data-dir", t.TempDir(), "--rct", exampleTrial, "--min-plays", "50"}
+func TestKillsLoseNoAcknowledgedPlay(t *testing.T) { onEveryStore(t, killUnderLoad) }
+
+func killUnderLoad(t *testing.T, args []string) {
+	args = append(args, "--rct", exampleTrial, "--min-plays", "50")
 	rng := rand.New(rand.NewPCG(1, 0))
 	var mu sync.Mutex
 	var acknowledged, unanswered []string
 	for kill := 0; ; kill++ {
 		s, cmd := spawn(t, args...)
-		for _, report := range unanswered { // an app retries, whether or not the play got through
+		ask[live.Status](t, s.Admin+"/api/resume", "{}") // it takes the lead without waiting out the last one's lease
+		for _, report := range unanswered {              // an app retries, whether or not the play got through
 			post(t, s.Listen+"/report", report)
 		}
 		acknowledged, unanswered = append(acknowledged, unanswered...), nil

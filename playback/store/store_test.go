@@ -44,14 +44,14 @@ func claims(first, count int, at time.Time) (all []playback.Claim) {
 	return all
 }
 
-func add(t *testing.T, s *Store, claims []playback.Claim, at time.Time) string {
+func add(t *testing.T, s either, claims []playback.Claim, at time.Time) string {
 	t.Helper()
 	verdicts, err := s.Add(claims, at)
 	must(t, err)
 	return fmt.Sprintf("%d", verdicts)
 }
 
-func exported(t *testing.T, s *Store) string {
+func exported(t *testing.T, s either) string {
 	t.Helper()
 	var text strings.Builder
 	must(t, s.Export(&text))
@@ -59,62 +59,66 @@ func exported(t *testing.T, s *Store) string {
 }
 
 func TestConcurrentRetriesCountOnce(t *testing.T) {
-	s := open(t, t.TempDir(), 10_000)
-	var counted atomic.Int64
-	var senders sync.WaitGroup
-	for sender := range 40 {
-		senders.Go(func() {
-			verdicts, err := s.Add(claims(sender*10, 50, now), now)
-			for _, verdict := range verdicts {
-				if err == nil && verdict == playback.Counted {
-					counted.Add(1)
+	onEveryStore(t, func(t *testing.T, start func(int) either) {
+		s := start(10_000)
+		var counted atomic.Int64
+		var senders sync.WaitGroup
+		for sender := range 40 {
+			senders.Go(func() {
+				verdicts, err := s.Add(claims(sender*10, 50, now), now)
+				for _, verdict := range verdicts {
+					if err == nil && verdict == playback.Counted {
+						counted.Add(1)
+					}
 				}
+			})
+		}
+		senders.Wait()
+		seen := map[float64]bool{}
+		for after := uint64(0); ; {
+			plays, last, err := s.Plays(after, 100, func() {})
+			must(t, err)
+			if len(plays) == 0 {
+				break
 			}
-		})
-	}
-	senders.Wait()
-	seen := map[float64]bool{}
-	for after := uint64(0); ; {
-		plays, last, err := s.Plays(after, 100, func() {})
-		must(t, err)
-		if len(plays) == 0 {
-			break
+			for _, p := range plays {
+				seen[p.StartupMs] = true
+			}
+			if after += uint64(len(plays)); after != last {
+				t.Fatalf("play %d is numbered %d", after, last)
+			}
 		}
-		for _, p := range plays {
-			seen[p.StartupMs] = true
+		if counted.Load() != 440 || len(seen) != 440 {
+			t.Errorf("%d counted and %d logged, want 440", counted.Load(), len(seen))
 		}
-		if after += uint64(len(plays)); after != last {
-			t.Fatalf("play %d is numbered %d", after, last)
-		}
-	}
-	if counted.Load() != 440 || len(seen) != 440 {
-		t.Errorf("%d counted and %d logged, want 440", counted.Load(), len(seen))
-	}
+	})
 }
 
 func TestMarksAreCappedOutliveARestartAndExpire(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, dir, 3)
-	got := add(t, s, append(claims(0, 2, now), claims(1, 3, now)...), now)
-	must(t, s.Save(nil, 3))
-	must(t, s.Close())
-	s = open(t, dir, 3)
-	got += add(t, s, claims(2, 2, now), now.Add(time.Hour))
-	later := now.Add(time.Hour + 2*markGrace)
-	got += add(t, s, claims(3, 4, later), later)
-	if plays, last, _ := s.Plays(0, 100, func() {}); got != "[0 0 1 0 2][1 2][0 0 0 2]" || len(plays) != 3 || last != 6 {
-		t.Errorf("verdicts %s, and %d plays up to %d", got, len(plays), last)
-	}
+	onEveryStore(t, func(t *testing.T, start func(int) either) {
+		s := start(3)
+		got := add(t, s, append(claims(0, 2, now), claims(1, 3, now)...), now)
+		must(t, s.Save(nil, 3))
+		s = start(3)
+		got += add(t, s, claims(2, 2, now), now.Add(time.Hour))
+		later := now.Add(time.Hour + 2*markGrace)
+		got += add(t, s, claims(3, 4, later), later)
+		if plays, last, _ := s.Plays(0, 100, func() {}); got != "[0 0 1 0 2][1 2][0 0 0 2]" || len(plays) != 3 || last != 6 {
+			t.Errorf("verdicts %s, and %d plays up to %d", got, len(plays), last)
+		}
+	})
 }
 
 func TestAFloodFillsOnlyItsOwnLane(t *testing.T) {
-	s, flood := open(t, t.TempDir(), 2000), claims(0, 3000, now)
-	for i := range flood {
-		flood[i].Lane = 0
-	}
-	if got := strings.Count(add(t, s, flood, now), "0"); got != 1024 || add(t, s, claims(5001, 1, now), now) != "[0]" {
-		t.Errorf("the flood got %d marks", got)
-	}
+	onEveryStore(t, func(t *testing.T, start func(int) either) {
+		s, flood := start(2000), claims(0, 3000, now)
+		for i := range flood {
+			flood[i].Lane = 0
+		}
+		if got := strings.Count(add(t, s, flood, now), "0"); got != 1024 || add(t, s, claims(5001, 1, now), now) != "[0]" {
+			t.Errorf("the flood got %d marks", got)
+		}
+	})
 }
 
 func TestAFailedCommitCountsNothing(t *testing.T) {

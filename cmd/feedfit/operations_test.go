@@ -1,0 +1,171 @@
+package main
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"feedfit/loadtest/valkeytest"
+	"feedfit/playback/live"
+)
+
+// writeCertificate makes a file with a self-signed certificate for loopback, and its key.
+func writeCertificate(t *testing.T) string {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, Subject: pkix.Name{CommonName: "test"}}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	path := filepath.Join(t.TempDir(), "loopback.pem")
+	text := slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
+	must(t, os.WriteFile(path, text, 0o600))
+	return path
+}
+
+func TestValkeyWithTLSAndAPassword(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux does SSL_CERT_FILE name the authorities to trust")
+	}
+	pemFile, port := writeCertificate(t), valkeytest.FreePort(t)
+	valkeytest.Start(t, "--requirepass", "p@ss-right", "--tls-port", port, "--tls-cert-file", pemFile, "--tls-key-file", pemFile, "--tls-auth-clients", "no")
+	refused := func(url, want string) {
+		t.Helper()
+		output, err := command(t, append(slices.Clone(onFreePorts), "--valkey", url)...).CombinedOutput()
+		if err == nil || !strings.Contains(string(output), want) || strings.Contains(string(output), "ss-") {
+			t.Errorf("%s: %v: %s", url, err, output)
+		}
+	}
+	url := "valkeys://:p%40ss-right@127.0.0.1:" + port
+	refused(url, "unknown authority")
+	t.Setenv("SSL_CERT_FILE", pemFile)
+	refused(strings.Replace(url, "right", "wrong", 1), "WRONGPASS")
+	refused(strings.Replace(url, "%40", "%", 1), "valkey: must be a URL")
+	s, _ := spawn(t, "--valkey", url)
+	if post(t, s.Listen+"/report", reportOf(post(t, s.Listen+"/rerank", listRequest(1)).Videos[0].Ticket)); s.plays(t) != 1 {
+		t.Error("the play was not counted")
+	}
+}
+
+func TestRotatedKeysAreKept(t *testing.T) {
+	onEveryStore(t, func(t *testing.T, args []string) {
+		s, stop := start(t, args...)
+		report := reportOf(post(t, s.Listen+"/rerank", listRequest(1)).Videos[0].Ticket)
+		ask[live.Status](t, s.Admin+"/api/rotate", "{}")
+		stop()
+		s, _ = start(t, args...)
+		post(t, s.Listen+"/report", report)
+		var export bytes.Buffer
+		must(t, execute(t.Context(), &export, io.Discard, append([]string{"export"}, args...)...))
+		if !regexp.MustCompile(`^{"feedfit_ticket_key":"\w{32}\\n\w{32} \d+"}`).Match(export.Bytes()) {
+			t.Errorf("the export begins %.120s", &export)
+		}
+	})
+}
+
+func TestStalledConnectionsCannotKeepOthersOut(t *testing.T) {
+	s, _ := start(t, "--data-dir", t.TempDir(), "--max-connections", "20")
+	var stalled []net.Conn
+	for i := range 100 {
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", s.addr())
+		must(t, err)
+		defer conn.Close()
+		_, err = io.WriteString(conn, "POST /report HTTP/1.1\r\nHost: x\r\nContent-Length: 2000000\r\n\r\n{"[:i%60])
+		must(t, err)
+		stalled = append(stalled, conn)
+		post(t, s.Listen+"/rerank", listRequest(i))
+	}
+	for _, conn := range stalled[:70] { // the deadline is under the server's own timeouts
+		must(t, conn.SetReadDeadline(time.Now().Add(2*time.Second)))
+		if _, err := io.ReadAll(conn); os.IsTimeout(err) {
+			t.Fatal("a stalled connection is still open")
+		}
+	}
+}
+
+func TestProfilesReachPyroscopeWithTheirRoutes(t *testing.T) {
+	defer func(was time.Duration) { profileEvery = was }(profileEvery)
+	profileEvery = 300 * time.Millisecond
+	var routes sync.Map
+	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		file, _, err := r.FormFile("profile")
+		if user, password, _ := r.BasicAuth(); err != nil || user+password != "ab" || !strings.HasPrefix(r.URL.Query().Get("name"), "feedfit{") {
+			return
+		}
+		if p, err := profile.Parse(file); err == nil {
+			for _, sample := range p.Sample {
+				routes.Store(fmt.Sprint(sample.Label["route"]), true)
+			}
+		}
+	}))
+	defer receiver.Close()
+	s, stop := start(t, "--data-dir", t.TempDir(), "--pyroscope", strings.Replace(receiver.URL, "//", "//a:b@", 1))
+	client := 0
+	valkeytest.Eventually(t, "both routes are profiled", func() bool {
+		for range 200 {
+			client++
+			post(t, s.Listen+"/report", fmt.Sprintf(`{"ticket":%q}`, post(t, s.Listen+"/rerank", listRequest(client)).Videos[0].Ticket))
+		}
+		_, plans := routes.Load("[rerank]")
+		_, reports := routes.Load("[report]")
+		return plans && reports
+	})
+	receiver.Close()
+	_, err := fetch(t.Context(), s.Admin+"/debug/pprof/profile?seconds=1", "")
+	must(t, err)
+	post(t, s.Listen+"/rerank", listRequest(1))
+	stop()
+}
+
+func TestK6Smoke(t *testing.T) {
+	k6 := valkeytest.Program(t, "k6")
+	s, _ := start(t, "--data-dir", t.TempDir(), "--rct", exampleTrial)
+	run := exec.CommandContext(t.Context(), k6, "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0", "-e", "URL="+s.Listen, "../../loadtest/k6/smoke.js")
+	if output, err := run.CombinedOutput(); err != nil || s.plays(t) == 0 {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestAlertRulesPassPromtoolAndNameRealMetrics(t *testing.T) {
+	s, _ := start(t, "--data-dir", t.TempDir())
+	ticket := post(t, s.Listen+"/rerank", listRequest(1)).Videos[0].Ticket
+	post(t, s.Listen+"/report", fmt.Sprintf(`{"ticket":%q,"downloads":[7,{"bytes":1e6,"duration_ms":900}]}`, ticket))
+	metrics, err := fetch(t.Context(), s.Admin+"/metrics", "")
+	must(t, err)
+	rules, err := os.ReadFile("../../examples/production/alerts.yml")
+	must(t, err)
+	for _, name := range regexp.MustCompile(`feedfit_\w+`).FindAll(rules, -1) {
+		if !regexp.MustCompile(`(?m)^` + string(name) + `[{ ]`).Match(metrics) {
+			t.Errorf("there is no metric %s", name)
+		}
+	}
+	for _, args := range []string{"check metrics", "check config --syntax-only prometheus.yml", "check rules alerts.yml", "test rules alerts_test.yml"} {
+		run := exec.CommandContext(t.Context(), valkeytest.Program(t, "promtool"), strings.Fields(args)...)
+		run.Dir, run.Stdin = "../../examples/production", bytes.NewReader(metrics)
+		if output, err := run.CombinedOutput(); err != nil {
+			t.Errorf("%s: %v: %s", args, err, output)
+		}
+	}
+}

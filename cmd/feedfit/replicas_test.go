@@ -1,0 +1,260 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"feedfit/loadtest/valkeytest"
+	"feedfit/playback"
+	"feedfit/playback/live"
+)
+
+var eventually = valkeytest.Eventually
+
+func durableValkey(t *testing.T) *valkeytest.Server {
+	return valkeytest.Start(t, "--appendonly", "yes", "--appendfsync", "always")
+}
+
+// replica is a process on a Valkey. Its budget is wide, since a busy test machine is no outage.
+type replica struct {
+	service
+	*exec.Cmd
+}
+
+func newReplica(t *testing.T, url string, args ...string) (r replica) {
+	r.service, r.Cmd = spawn(t, append([]string{"--valkey", url, "--valkey-budget", "200ms", "--rct", exampleTrial, "--min-plays", "40"}, args...)...)
+	return r
+}
+
+func (s service) shows(t *testing.T, metric string) bool {
+	text, err := fetch(t.Context(), s.Admin+"/metrics", "")
+	return err == nil && strings.Contains(string(text), metric+"\n")
+}
+
+func (s service) treatments(t *testing.T) (all []string) {
+	for client := range 100 {
+		all = append(all, post(t, s.Listen+"/rerank", listRequest(client)).Videos[0].Treatment)
+	}
+	return all
+}
+
+// load is apps that ask for lists and report their plays, behind a balancer that tests steer.
+type load struct {
+	targets          atomic.Pointer[[]service]
+	lists, degraded  atomic.Int64
+	reports, refused atomic.Int64
+
+	mu     sync.Mutex
+	unsent []string
+	stop   func()
+}
+
+func startLoad(t *testing.T, targets ...service) *load {
+	l := new(load)
+	l.targets.Store(&targets)
+	ctx, cancel := context.WithCancel(t.Context())
+	var apps sync.WaitGroup
+	l.stop = func() { cancel(); apps.Wait() }
+	t.Cleanup(l.stop)
+	for app := range 4 {
+		apps.Go(func() {
+			for client := app * 1_000_000; sleep(ctx, time.Millisecond); client++ {
+				l.visit(t, client)
+			}
+		})
+	}
+	return l
+}
+
+func (l *load) visit(t *testing.T, client int) {
+	pick := func(turn int) string {
+		targets := *l.targets.Load()
+		return targets[turn%len(targets)].Listen
+	}
+	list, err := exchange[answer](context.Background(), pick(client)+"/rerank", listRequest(client))
+	if l.lists.Add(1); err != nil {
+		t.Errorf("a list failed: %v", err)
+		return
+	}
+	if list.Degraded {
+		l.degraded.Add(1)
+	}
+	report := reportOf(list.Videos[0].Ticket)
+	l.reports.Add(1)
+	if _, err := exchange[answer](context.Background(), pick(client+1)+"/report", report); err != nil {
+		if l.refused.Add(1); !strings.Contains(err.Error(), "503") {
+			t.Errorf("a report failed: %v", err)
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.unsent = append(l.unsent, report)
+	}
+}
+
+// run lets some more lists go by.
+func (l *load) run(t *testing.T, lists int64) {
+	t.Helper()
+	goal := l.lists.Load() + lists
+	eventually(t, "the load goes on", func() bool { return l.lists.Load() >= goal })
+}
+
+// settle retries what was refused, and checks that every play has counted once.
+func (l *load) settle(t *testing.T, s service) {
+	t.Helper()
+	l.stop()
+	for _, report := range l.unsent {
+		post(t, s.Listen+"/report", report)
+	}
+	if got := s.plays(t); got != int(l.reports.Load()) {
+		t.Errorf("%d plays, want %d", got, l.reports.Load())
+	}
+	t.Logf("%d lists, %d of them degraded; %d reports refused", l.lists.Load(), l.degraded.Load(), l.refused.Load())
+}
+
+func TestReplicasShareHistoriesCommandsAndLearning(t *testing.T) {
+	url := valkeytest.StartCluster(t).URL()
+	a, b := newReplica(t, url), newReplica(t, url)
+	const request = `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`
+	post(t, b.Listen+"/report", fmt.Sprintf(`{"ticket":%q,"downloads":[{"bytes":1e6,"duration_ms":1040,"ttfb_ms":40}]}`, post(t, a.Listen+"/rerank", request).Videos[0].Ticket))
+	if kbps := post(t, a.Listen+"/rerank", request).Bandwidth.Kbps; kbps != 8000 {
+		t.Errorf("kbps = %v after a report to the other replica", kbps)
+	}
+
+	l := startLoad(t, a.service, b.service)
+	eventually(t, "three new cohorts are ready on the follower", func() bool { return b.shows(t, `feedfit_cohorts{phase="ready"} 11`) })
+	l.settle(t, b.service)
+	if !a.shows(t, "feedfit_leader 1") || !b.shows(t, "feedfit_leader 0") {
+		t.Error("the first replica should be the only leader")
+	}
+	agree := func() bool { return slices.Equal(a.treatments(t), b.treatments(t)) }
+	eventually(t, "they serve the same", agree)
+	banned := ask[cohortList](t, b.Admin+"/api/cohorts", "").Cohorts[5].Treatments[0].ID
+	ask[live.Status](t, b.Admin+"/api/ban", fmt.Sprintf(`{"treatment":%q}`, banned))
+	eventually(t, "the follower's ban holds on both", func() bool { return agree() && !slices.Contains(a.treatments(t), banned) })
+}
+
+func TestLosingValkeyUnderLoadFailsNoList(t *testing.T) {
+	server := durableValkey(t)
+	a, b := newReplica(t, server.URL()), newReplica(t, server.URL())
+	l := startLoad(t, a.service, b.service)
+	for name, outage := range map[string][2]func(){
+		"killed": {server.Stop, server.Restart},
+		"paused": {func() { must(t, server.Signal(syscall.SIGSTOP)) }, func() { must(t, server.Signal(syscall.SIGCONT)) }},
+	} {
+		l.run(t, 500)
+		degraded, refused := l.degraded.Load(), l.refused.Load()
+		outage[0]()
+		eventually(t, "it shows that Valkey is "+name, func() bool {
+			return l.degraded.Load() > degraded+10 && l.refused.Load() > refused+10 && a.shows(t, "feedfit_store_up 0")
+		})
+		outage[1]()
+		eventually(t, "it recovers", func() bool {
+			faults := l.degraded.Load() + l.refused.Load()
+			l.run(t, 100)
+			return l.degraded.Load()+l.refused.Load() == faults && a.shows(t, "feedfit_store_up 1")
+		})
+	}
+	l.settle(t, a.service)
+}
+
+func TestLosingTheLeaderUnderLoadFailsNoList(t *testing.T) {
+	url := durableValkey(t).URL()
+	first, second := newReplica(t, url), newReplica(t, url)
+	l := startLoad(t, second.service)
+	l.run(t, 200)
+	must(t, first.Process.Signal(syscall.SIGSTOP))
+	eventually(t, "the second leads", func() bool { return second.shows(t, "feedfit_leader 1") })
+	ask[live.Status](t, second.Admin+"/api/ban", `{"treatment":"t30"}`)
+	must(t, first.Process.Signal(syscall.SIGCONT))
+	eventually(t, "the first follows", func() bool { return first.shows(t, "feedfit_leader 0") })
+
+	l.targets.Store(&[]service{first.service})
+	l.run(t, 200)
+	must(t, second.Process.Kill())
+	eventually(t, "the first leads again", func() bool { return first.shows(t, "feedfit_leader 1") })
+	l.settle(t, first.service)
+	if bans := ask[live.Status](t, first.Admin+"/api/status", "").Bans; len(bans) != 1 || l.refused.Load()+l.degraded.Load() > 0 {
+		t.Errorf("bans = %v", bans)
+	}
+}
+
+func TestARollingRestartUnderLoadFailsNoRequest(t *testing.T) {
+	url := durableValkey(t).URL()
+	replicas := []replica{newReplica(t, url), newReplica(t, url)}
+	l := startLoad(t, replicas[0].service, replicas[1].service)
+	for i, old := range replicas {
+		l.run(t, 300)
+		must(t, old.Process.Signal(syscall.SIGTERM))
+		eventually(t, "/readyz fails", func() bool {
+			_, err := fetch(t.Context(), old.Listen+"/readyz", "")
+			return err != nil && strings.Contains(err.Error(), "503")
+		})
+		l.run(t, 300) // a balancer is slow to notice
+		l.targets.Store(&[]service{replicas[1-i].service})
+		must(t, old.Wait())
+		replicas[i] = newReplica(t, url)
+		l.targets.Store(&[]service{replicas[0].service, replicas[1].service})
+	}
+	l.run(t, 300)
+	if l.settle(t, replicas[0].service); l.refused.Load() > 0 {
+		t.Error("reports were refused")
+	}
+}
+
+func TestReplicasRefillAValkeyThatComesBackEmpty(t *testing.T) {
+	server := valkeytest.Start(t)
+	server.Stop()
+	a := newReplica(t, server.URL())
+	if list := post(t, a.Listen+"/rerank", listRequest(1)); !list.Degraded || list.Videos[0].Treatment != "t01" {
+		t.Errorf("before Valkey was ever there: %+v", list)
+	}
+	server.Restart()
+	eventually(t, "it leads", func() bool { return a.shows(t, "feedfit_leader 1") && a.shows(t, "feedfit_store_up 1") })
+	reports := []string{}
+	for client := range 2 {
+		reports = append(reports, reportOf(post(t, a.Listen+"/rerank", listRequest(client)).Videos[0].Ticket))
+	}
+	post(t, a.Listen+"/report", reports[0])
+	ask[live.Status](t, a.Admin+"/api/ban", `{"treatment":"t30"}`)
+
+	server.Restart()
+	eventually(t, "it is refilled", func() bool {
+		return server.Do("HLEN", "feedfit:{state}:documents") == "10" && server.Do("HEXISTS", "feedfit:{state}:meta", "keys") == "1"
+	})
+	b := newReplica(t, server.URL())
+	post(t, b.Listen+"/report", reports[1])
+	if bans := ask[live.Status](t, b.Admin+"/api/status", "").Bans; len(bans) != 1 || b.plays(t) != 2 {
+		t.Errorf("a new replica has bans %v and %d plays", bans, b.plays(t))
+	}
+}
+
+func TestImportCarriesAFolderToValkey(t *testing.T) {
+	url, fixture := valkeytest.Start(t).URL(), filepath.Join("testdata", "format1")
+	must(t, execute(t.Context(), io.Discard, io.Discard, "import", "--valkey", url, filepath.Join(fixture, "export.jsonl")))
+	file, dir := filepath.Join(t.TempDir(), "export.jsonl"), t.TempDir()
+	must(t, execute(t.Context(), io.Discard, io.Discard, "export", "--valkey", url, file))
+	must(t, execute(t.Context(), io.Discard, io.Discard, "import", "--data-dir", dir, file))
+	checkFixture(t, fixture, dir)
+
+	s, _ := start(t, "--valkey", url, "--treatments", filepath.Join(fixture, "treatments.csv"))
+	plays := map[playback.Cohort]int64{}
+	for _, c := range ask[cohortList](t, s.Admin+"/api/cohorts", "").Cohorts {
+		plays[c.Cohort] = c.Plays
+	}
+	if got := fmt.Sprint(slices.Sorted(maps.Values(plays))); got != "[0 4 46 121 173]" {
+		t.Errorf("plays = %s", got)
+	}
+}

@@ -1,0 +1,54 @@
+groups:
+  - name: feedfit
+    rules:
+      - alert: FeedfitDown
+        expr: up{job="feedfit"} == 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: A replica does not answer.}
+
+      - alert: FeedfitPlansFailing
+        expr: >
+          sum(rate(feedfit_requests_total{route="rerank", status=~"5.."}[5m]))
+            / sum(rate(feedfit_requests_total{route="rerank"}[5m])) > 0.01
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: "Over 1% of plans are refused or fail. If the status is 503, add replicas."}
+
+      - alert: FeedfitStoreDown
+        expr: feedfit_store_up == 0
+        for: 2m
+        labels: {severity: page}
+        annotations: {summary: Reports cannot be stored. Look at Valkey or the disk.}
+
+      - alert: FeedfitSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(feedfit_request_seconds_bucket{route="rerank"}[5m]))) > 0.025
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: The slowest 1% of plans take over 25 ms.}
+
+      - alert: FeedfitDegraded
+        expr: sum(rate(feedfit_degraded_plans_total[5m])) / sum(rate(feedfit_plans_total[5m])) > 0.05
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: Valkey misses its budget for over 5% of plans.}
+
+      - alert: FeedfitNoLeader
+        expr: sum(feedfit_leader) == 0
+        for: 5m
+        labels: {severity: ticket}
+        annotations: {summary: No replica is learning.}
+
+      - alert: FeedfitPlaysSkipped
+        expr: sum(rate(feedfit_skipped_total{reason="store_full"}[15m])) > 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations: {summary: Plays are skipped for lack of room. Raise max-plays.}
+
+      - alert: FeedfitForecastsTooHigh
+        expr: >
+          sum(rate(feedfit_forecasts_total{source="measured", outcome="below"}[1h]))
+            / sum(rate(feedfit_forecasts_total{source="measured"}[1h])) > 0.3
+        for: 1h
+        labels: {severity: ticket}
+        annotations: {summary: "Links fall below the forecast's 10th percentile three times as often as they should."}

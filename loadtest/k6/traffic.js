@@ -1,0 +1,122 @@
+// The traffic that every script sends. Settings are given with `k6 run -e NAME=value`.
+import { check } from 'k6';
+import http from 'k6/http';
+
+/** @typedef {{id: string, size_bytes: number, bitrate_kbps: number, score: number}} Rendition */
+/** @typedef {{id: string, score: number, size_bytes?: number, renditions?: Rendition[], group?: string, pin?: number}} Candidate */
+/** @typedef {{client_id: string, device: string, network: string, count: number, max_per_group?: number, candidates: Candidate[]}} Request */
+/** @typedef {{id: string, index: number, rendition?: string, transmit_ms: number, ready_ms: number, fits: boolean, treatment: string, ticket: string}} Video */
+/** @typedef {{videos: Video[], treatments: Record<string, object>}} Answer */
+
+const urls = (__ENV.URL || 'http://127.0.0.1:8080').split(',');
+const clients = Number(__ENV.CLIENTS || 100000);
+const devices = ['Pixel 8', 'Galaxy A14', 'iPhone15,2', 'Redmi Note 12', 'moto g54'];
+const deadlineMs = 3000;
+
+// A refusal for overload is an answer, which the scripts' own thresholds judge.
+const refusals = [429, 503];
+http.setResponseCallback(http.expectedStatuses(200, ...refusals));
+
+/** @param {number} below */
+const whole = (below) => Math.floor(Math.random() * below);
+
+/** @param {number} median @param {number} sigma */
+function logNormal(median, sigma) {
+  return median * Math.exp(sigma * Math.sqrt(-2 * Math.log(1 - Math.random())) * Math.cos(2 * Math.PI * Math.random()));
+}
+
+/**
+ * Most requests have 12 candidates, a fifth have 100, and a tenth have renditions, groups and a pin.
+ * @param {number} client
+ * @returns {Request}
+ */
+function drawRequest(client) {
+  /** @type {Candidate[]} */
+  const candidates = Array.from({ length: Math.random() < 0.2 ? 100 : 12 }, (_, i) => (
+    { id: `v${i}-${whole(1e6)}`, score: logNormal(7, 0.6), size_bytes: Math.round(logNormal(2e6, 0.65)) }
+  )).sort((a, b) => b.score - a.score);
+  const request = { client_id: `k6-${client}`, device: devices[client % devices.length], network: client % 3 ? 'cellular' : 'wifi', count: 6, candidates };
+  if (Math.random() >= 0.1) return request;
+  candidates.forEach((candidate, i) => {
+    const { score, size_bytes: size = 0 } = candidate;
+    delete candidate.size_bytes;
+    candidate.group = `creator-${i % 5}`;
+    candidate.renditions = [1, 2, 4].map((n) => ({ id: `${1080 / n}p`, size_bytes: Math.round(size / n), bitrate_kbps: 2400 / n, score: score / n ** 0.15 }));
+  });
+  candidates[candidates.length - 1].pin = 2;
+  return { ...request, max_per_group: 2 };
+}
+
+/** @param {string} path @param {object} body */
+function post(path, body) {
+  const headers = { 'Content-Type': 'application/json', ...(path === 'rerank' && __ENV.API_KEY ? { Authorization: `Bearer ${__ENV.API_KEY}` } : {}) };
+  const response = http.post(`${urls[whole(urls.length)]}/${path}`, JSON.stringify(body), { headers, tags: { route: path }, timeout: '5s' });
+  check(response, { served: (r) => r.status === 200 }, { kind: 'served', route: path });
+  if (refusals.includes(response.status)) {
+    check(response, { 'a refusal says when to retry': (r) => Number(r.headers['Retry-After']) > 0 }, { kind: 'content' });
+  }
+  return response.status === 200 ? JSON.parse(String(response.body)) : null;
+}
+
+/** @param {Request} request @param {Answer} answer */
+function checkAnswer({ count, candidates, max_per_group: most = count }, { videos, treatments }) {
+  const sent = videos.map((video) => candidates[video.index]);
+  check(videos, {
+    'lists count distinct candidates': () => new Set(sent).size === count && videos.every((v, i) => v.id === sent[i].id),
+    'times add up': () => videos.every((v, i) => v.ready_ms === (videos[i - 1]?.ready_ms ?? 0) + v.transmit_ms && v.fits === v.ready_ms <= deadlineMs),
+    'each has a treatment and a ticket': () => videos.every((v) => v.treatment in treatments && Boolean(v.ticket)),
+    'pins hold': () => candidates.every((c) => c.pin === undefined || sent[c.pin] === c),
+    'groups hold': () => sent.every((c) => !c.group || sent.filter((other) => other.group === c.group).length <= most),
+    'renditions are those offered': () => videos.every((v, i) => sent[i].renditions?.some((r) => r.id === v.rendition) ?? !v.rendition),
+  }, { kind: 'content' });
+}
+
+/** One viewer asks for a list, and usually reports on the first few videos. */
+export function visit() {
+  const client = whole(clients);
+  const request = drawRequest(client);
+  /** @type {Answer | null} */
+  const answer = post('rerank', request);
+  if (!answer) return;
+  checkAnswer(request, answer);
+  if (Math.random() < 0.2) return;
+
+  const kbps = 800 * 40 ** ((client % 97) / 96);
+  const watched = answer.videos.slice(0, 1 + whole(3));
+  const receipt = post('report', {
+    ticket: watched[0].ticket,
+    network: request.network,
+    downloads: watched.map(() => {
+      const bytes = Math.round(logNormal(8e5, 0.5));
+      return { bytes, duration_ms: 40 + (8 * bytes) / logNormal(kbps, 0.3), ttfb_ms: 40 };
+    }),
+    plays: watched.map(({ ticket }) => (
+      { ticket, startup_ms: logNormal(400, 0.6), stalls: Number(Math.random() < 0.05), large_switches: Number(Math.random() < 0.1), degraded_share: Math.random() ** 4 }
+    )),
+  });
+  // A long run fills the store's marks, which is no fault.
+  if (receipt) check(receipt, { 'every entry is used': (r) => r.skipped.every((/** @type {{reason: string}} */ s) => s.reason === 'store_full') }, { kind: 'content' });
+}
+
+/**
+ * A scenario in which viewers arrive at a steady rate, however slowly they are served.
+ * @param {number} rate a second
+ * @param {string} duration
+ * @param {string} [startTime]
+ * @returns {import('k6/options').ConstantArrivalRateScenario}
+ */
+export function arrivals(rate, duration, startTime = '0s') {
+  return { executor: 'constant-arrival-rate', rate, duration, startTime, preAllocatedVUs: Math.ceil(Math.min(10 + rate / 10, 300)), maxVUs: 1000, gracefulStop: '5s' };
+}
+
+/** What must hold at any load. */
+export const correct = { http_req_failed: ['rate==0'], 'checks{kind:content}': ['rate==1'] };
+
+/** What must hold within capacity. */
+export const healthy = {
+  ...correct,
+  'checks{kind:served}': ['rate>0.999'],
+  'http_req_duration{route:rerank}': ['p(99)<25'],
+  'http_req_duration{route:report}': ['p(99)<100'],
+  dropped_iterations: ['rate<1'],
+};

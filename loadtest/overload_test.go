@@ -1,0 +1,117 @@
+package loadtest
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func serveArgs(b *testing.B, more ...string) []string {
+	return append([]string{"serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",
+		"--log-format", "json", "--data-dir", b.TempDir(), "--rct", "../examples/simulated-trial.csv"}, more...)
+}
+
+// patience is how long a caller waits for a plan. A later one is no goodput.
+const patience = 250 * time.Millisecond
+
+// offer sends at a rate, whatever the answers do, on as many connections as are
+// free. It gives the rate of timely answers, and when the last bad one was due.
+func (t *target) offer(requests [][]byte, rate float64, lasting time.Duration) (goodput float64, lastBad time.Duration) {
+	free := make(chan *bufio.ReadWriter, len(t.conns))
+	for _, conn := range t.conns {
+		free <- conn
+	}
+	var good, bad atomic.Int64
+	var calls sync.WaitGroup
+	began := time.Now()
+	for i := range int(rate * lasting.Seconds()) {
+		due := time.Duration(float64(i) / rate * float64(time.Second))
+		time.Sleep(due - time.Since(began))
+		if len(free) == 0 {
+			bad.Store(int64(due))
+			continue
+		}
+		conn := <-free
+		calls.Go(func() {
+			if exchange(conn, requests[i%len(requests)]) == nil && time.Since(began)-due < patience {
+				good.Add(1)
+			} else {
+				bad.Store(max(bad.Load(), int64(due)))
+			}
+			free <- conn
+		})
+	}
+	calls.Wait()
+	return float64(good.Load()) / max(lasting, time.Since(began)).Seconds(), time.Duration(bad.Load())
+}
+
+// BenchmarkOverload offers one core twice what it can answer, and then half.
+func BenchmarkOverload(b *testing.B) {
+	binary := build(b, "feedfit/cmd/feedfit")
+	for _, s := range sizes {
+		b.Run(s.String(), func(b *testing.B) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+			w, t := newWorkload(b, s, false), launch(b, 1, binary, serveArgs(b)...)
+			t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
+			few := t.conns
+			t.connect(b, 2000)
+			many := t.conns[len(few):]
+			var kept, recovery []float64
+			for b.Loop() {
+				t.conns = few
+				end := time.Now().Add(2 * time.Second)
+				peak := t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+				t.conns = many
+				goodput, _ := t.offer(w.requests, 2*peak, 4*time.Second)
+				_, lastBad := t.offer(w.requests, peak/2, 2*time.Second)
+				kept, recovery = append(kept, goodput/peak), append(recovery, lastBad.Seconds())
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(kept), "goodput/peak")
+			b.ReportMetric(median(recovery), "s-to-recover")
+		})
+	}
+}
+
+// BenchmarkMemoryCap sends b.N clients, each with a download and a device name
+// of its own, and has one in twenty report a play. It needs Linux.
+func BenchmarkMemoryCap(b *testing.B) {
+	const capMiB = 256
+	t := launch(b, 2, build(b, "feedfit/cmd/feedfit"), serveArgs(b, "--max-memory", fmt.Sprint(capMiB, "MiB"), "--max-wait", "10s")...)
+	ticket := regexp.MustCompile(`"ticket":"[^"]+"`)
+	var senders sync.WaitGroup
+	var clients atomic.Int64
+	for _, conn := range t.conns {
+		senders.Go(func() {
+			var answer bytes.Buffer
+			for client := clients.Add(1); client <= int64(b.N); client = clients.Add(1) {
+				answer.Reset()
+				err := exchangeInto(&answer, conn, post("/rerank", fmt.Appendf(nil,
+					`{"client_id":%d,"device":"invented %[1]d","downloads":[{"bytes":1e6,"duration_ms":900}],"candidates":[{"id":1,"score":1,"size_bytes":1}]}`, client)))
+				if err == nil && client%20 == 0 {
+					err = exchange(conn, post("/report", fmt.Appendf(nil,
+						`{%s,"plays":[{%[1]s,"startup_ms":1,"stalls":0,"large_switches":0,"degraded_share":0}]}`, ticket.Find(answer.Bytes()))))
+				}
+				if err != nil {
+					b.Error(err)
+					return
+				}
+			}
+		})
+	}
+	senders.Wait()
+	status, err := os.ReadFile(fmt.Sprint("/proc/", t.pid, "/status"))
+	if err != nil {
+		b.Skip(err)
+	}
+	peakKiB, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
+	b.ReportMetric(float64(peakKiB)/1024/capMiB, "peak/cap")
+}
