@@ -35,6 +35,7 @@ type Serve struct {
 	DataDirChosen bool   // it is not the default
 	Learning      live.Settings
 	ShutdownDelay time.Duration
+	Simulated     bool // its traffic is
 	JSONLogs      bool
 }
 
@@ -65,6 +66,28 @@ func Load(flags *pflag.FlagSet) (Serve, error) {
 	if err != nil {
 		return Serve{}, err
 	}
+	return v.serve()
+}
+
+// Demo is the default settings but for args. It ignores the environment and any
+// file, so that simulated traffic cannot reach a real store, and it stays on loopback.
+func Demo(args ...string) (Serve, error) {
+	flags, v := pflag.NewFlagSet("demo", pflag.ContinueOnError), &values{Viper: viper.New()}
+	AddFlags(flags)
+	if err := errors.Join(flags.Parse(args), v.BindPFlags(flags)); err != nil {
+		return Serve{}, err
+	}
+	s, err := v.serve()
+	for _, addr := range []*net.TCPAddr{s.Main.Addr, s.Admin.Addr} {
+		if addr != nil && !addr.IP.IsLoopback() {
+			return s, fmt.Errorf("the demo listens only on loopback, and not on %v", addr)
+		}
+	}
+	s.Simulated, s.Main.Keys, s.Admin.Keys = true, nil, nil
+	return s, err
+}
+
+func (v *values) serve() (Serve, error) {
 	s := Serve{
 		Main:          v.listener("listen", "FEEDFIT_API_KEY"),
 		Admin:         v.listener("admin-listen", "FEEDFIT_ADMIN_KEY"),

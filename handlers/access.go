@@ -31,6 +31,39 @@ func requireKey(keys []string, setting string, next handler) handler {
 	}
 }
 
+// orPassword lets a browser ask its user for the key, as the password of any name.
+func orPassword(next handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if _, password, given := r.BasicAuth(); given {
+			r.Header.Set("Authorization", "Bearer "+password)
+		}
+		err := next(w, r)
+		if err != nil && problemOf(err).Status == http.StatusUnauthorized {
+			w.Header().Add("WWW-Authenticate", `Basic realm="feedfit", charset="UTF-8"`)
+		}
+		return err
+	}
+}
+
+// fromAnyOrigin lets any page call. Its credential is in its body, and not one that a browser adds.
+func fromAnyOrigin(next handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if r.Header["Origin"] != nil {
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+			w.Header().Set("Access-Control-Expose-Headers", "Retry-After, X-Request-Id")
+		}
+		return next(w, r)
+	}
+}
+
+func preflight(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Access-Control-Allow-Methods", http.MethodPost)
+	w.Header().Set("Access-Control-Allow-Headers", "Content-Type, X-Request-Id, Traceparent, Tracestate")
+	w.Header().Set("Access-Control-Max-Age", "86400")
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
 // requireLocalName stops a web page that has pointed its own name at loopback.
 func requireLocalName(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
@@ -48,7 +81,7 @@ func requireSameOrigin(next handler) handler {
 	protection := http.NewCrossOriginProtection()
 	return func(w http.ResponseWriter, r *http.Request) error {
 		asCommand := &http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}
-		if protection.Check(asCommand) != nil {
+		if isLink := r.Method == http.MethodGet && r.URL.Path == "/"; !isLink && protection.Check(asCommand) != nil {
 			return refuse(http.StatusForbidden, "Origin: a page of another site cannot call the admin listener")
 		}
 		return next(w, r)

@@ -18,7 +18,12 @@ import (
 func Admin(o Options) http.Handler {
 	s := server{Options: o}
 	r := s.newRouter()
+	r.Get("/", s.handle(s.dashboard))
+	r.Method(http.MethodGet, "/dashboard/*", http.FileServerFS(dashboardFiles))
+	r.Post("/api/playground", s.handle(s.playground))
 	r.Get("/api/cohorts", s.handle(s.cohorts))
+	r.Get("/api/cohorts.csv", s.handle(s.cohortsCSV))
+	r.Get("/api/cohort", s.handle(s.cohort))
 	r.Get("/api/status", s.handle(s.status))
 	r.Get("/api/export", s.handle(s.export))
 	for name, c := range commands(o.Learner, o.Rotate) {
@@ -30,23 +35,26 @@ func Admin(o Options) http.Handler {
 	r.Get("/debug/pprof/trace", pprof.Trace)
 
 	routes := requireSameOrigin(func(w http.ResponseWriter, req *http.Request) error {
+		w.Header().Set("X-Content-Type-Options", "nosniff")
 		r.ServeHTTP(w, req)
 		return nil
 	})
 	if len(o.Keys) == 0 {
 		return s.handle(requireLocalName(routes))
 	}
-	return s.handle(requireKey(o.Keys, "FEEDFIT_ADMIN_KEY", routes))
+	return s.handle(orPassword(requireKey(o.Keys, "FEEDFIT_ADMIN_KEY", routes)))
 }
 
-type cohortList struct {
-	Cohorts []live.CohortStatus `json:"cohorts"`
-}
-
-func sendJSON[Answer cohortList | live.Status](w http.ResponseWriter, answer Answer, err error) error {
+// learnerProblem lets a store that is down be told from a fault of ours.
+func learnerProblem(err error) error {
 	if errors.Is(err, live.ErrUnavailable) {
 		return retryLater(http.StatusServiceUnavailable, "%v", err)
-	} else if err != nil {
+	}
+	return err
+}
+
+func sendJSON[Answer cohortList | live.Status | live.CohortDetail](w http.ResponseWriter, answer Answer, err error) error {
+	if err != nil {
 		return err
 	}
 	text, err := json.Marshal(answer)
@@ -58,14 +66,9 @@ func sendJSON[Answer cohortList | live.Status](w http.ResponseWriter, answer Ans
 	return nil
 }
 
-func (s server) cohorts(w http.ResponseWriter, _ *http.Request) error {
-	list, err := s.Learner.Cohorts()
-	return sendJSON(w, cohortList{list}, err)
-}
-
 func (s server) status(w http.ResponseWriter, _ *http.Request) error {
 	status, err := s.Learner.Status()
-	return sendJSON(w, status, err)
+	return sendJSON(w, status, learnerProblem(err))
 }
 
 // export goes through a file, so that a slow reader cannot hold up the store.

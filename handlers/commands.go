@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"net/http"
 	"reflect"
@@ -92,9 +91,6 @@ func (c command) read(body []byte) (cohort playback.Cohort, treatment string, er
 	if err != nil || !c.cohort {
 		return cohort, treatment, err
 	}
-	cohort.Device = playback.DeviceName(device)
-	if err := cmp.Or(cohort.Cluster.UnmarshalText([]byte(cluster)), cohort.Content.UnmarshalText([]byte(content))); err != nil {
-		return cohort, "", badRequest("%v", err)
-	}
-	return cohort, treatment, nil
+	cohort, err = parseCohort(device, cluster, content)
+	return cohort, treatment, err
 }

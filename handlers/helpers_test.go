@@ -27,6 +27,7 @@ type site struct {
 	store     *store.Store
 	histories *bandwidth.Store
 	keys      feed.Keyring
+	contract  *testing.T    // if set, every post is checked against the OpenAPI document
 	wait      time.Duration // for the processor
 }
 
@@ -51,6 +52,7 @@ func newSiteWith(t testing.TB, key string, learning live.Options) *site {
 	}
 	t.Cleanup(func() { kept.Close() })
 	s := &site{now: time.Unix(1_800_000_000, 0), store: kept}
+	s.contract, _ = t.(*testing.T)
 	clock, log := func() time.Time { return s.now }, slog.New(slog.DiscardHandler)
 	learning.Store, learning.Now, learning.Pace, learning.Log = kept, clock, azeem.Unpaced, log
 	learner := live.New(learning)
@@ -82,7 +84,11 @@ func call(h http.Handler, method, path, body string, headers ...string) *httptes
 }
 
 func (s *site) post(path, body string) *httptest.ResponseRecorder {
-	return call(s.main, http.MethodPost, path, body)
+	w := call(s.main, http.MethodPost, path, body)
+	if s.contract != nil {
+		checkContract(s.contract, path, body, w)
+	}
+	return w
 }
 
 // answer is either endpoint's answer, declared as a caller would.

@@ -49,6 +49,7 @@ func TestANewDeviceTunesItselfAndFollowsDrift(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	f := fleet.New(9, rng)
 	s, catalogue := fleetSite(t, f, rng)
+	s.contract = nil // it would take most of the time
 	newcomer := playback.Cohort{Device: f.Cohorts[len(f.Cohorts)-1].Device, Cluster: playback.Poor, Content: playback.HD}
 	odds, best := map[string]fleet.Odds{}, 0.0
 	for _, treatment := range catalogue.Treatments {

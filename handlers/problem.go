@@ -64,7 +64,7 @@ func (s server) handle(h handler) http.HandlerFunc {
 		w.Header().Set("Content-Type", "application/problem+json")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		if p.Status == http.StatusUnauthorized {
-			w.Header().Set("WWW-Authenticate", `Bearer realm="feedfit"`)
+			w.Header().Add("WWW-Authenticate", `Bearer realm="feedfit"`)
 		}
 		if p.retryAfter != "" {
 			w.Header().Set("Retry-After", p.retryAfter)

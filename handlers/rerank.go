@@ -32,21 +32,35 @@ func (s server) rerank(w http.ResponseWriter, r *http.Request) error {
 
 func (c *rerankCall) serve(o *Options, w http.ResponseWriter, r *http.Request) error {
 	defer c.release()
-	body, err := c.read(r, &o.Gate.plans)
+	sent, err := c.take(r, &o.Gate.plans)
+	if err == nil {
+		err = c.plan(o.Feed, sent)
+	}
 	if err != nil {
 		return err
+	}
+	o.Metrics.countPlan(&c.answer, &c.result)
+	return c.send(w, &c.answer)
+}
+
+// take fills in c.request.
+func (c *rerankCall) take(r *http.Request, from *lane) (*rerankRequest, error) {
+	body, err := c.read(r, from)
+	if err != nil {
+		return nil, err
 	}
 	sent, err := c.decoder.decode(body)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := sent.read(&c.request, &c.terms); err != nil {
-		return err
-	}
-	if pin, refused := errors.AsType[*rerank.PinError](o.Feed.Rerank(&c.request, &c.result)); refused {
+	return sent, sent.read(&c.request, &c.terms)
+}
+
+// plan fills in c.answer.
+func (c *rerankCall) plan(service *feed.Service, sent *rerankRequest) error {
+	if pin, refused := errors.AsType[*rerank.PinError](service.Rerank(&c.request, &c.result)); refused {
 		return refusePin(pin, &c.request)
 	}
 	c.answer.fill(sent, c.terms.ids, &c.request, &c.result)
-	o.Metrics.countPlan(&c.answer, &c.result)
-	return c.send(w, &c.answer)
+	return nil
 }

@@ -3,6 +3,7 @@
 package handlers
 
 import (
+	_ "embed"
 	"fmt"
 	"io"
 	"log/slog"
@@ -26,9 +27,10 @@ type Options struct {
 	Log     *slog.Logger
 
 	// The admin listener's.
-	Learner *live.Learner
-	Export  func(io.Writer) error
-	Rotate  func() error // the ticket keys
+	Learner   *live.Learner
+	Export    func(io.Writer) error
+	Rotate    func() error // the ticket keys
+	Simulated bool         // the dashboard says that its data is
 }
 
 type server struct {
@@ -44,7 +46,9 @@ func Main(o Options) (http.Handler, error) {
 	s := server{o, &rate.Sometimes{Interval: time.Minute}}
 	r := s.newRouter()
 	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Keys, "FEEDFIT_API_KEY", o.Gate.admit(1, s.rerank)))))
-	r.Post("/report", s.handle(o.Metrics.measure("report", o.Gate.admit(0.5, s.report))))
+	r.Post("/report", s.handle(fromAnyOrigin(o.Metrics.measure("report", o.Gate.admit(0.5, s.report)))))
+	r.Options("/report", s.handle(fromAnyOrigin(preflight)))
+	r.Get("/openapi.json", s.handle(fromAnyOrigin(describe)))
 	for path, probe := range map[string]handler{"/healthz": healthz, "/readyz": s.readyz} {
 		r.Get(path, s.handle(probe))
 		r.Head(path, s.handle(probe))
@@ -71,6 +75,15 @@ func (s server) newRouter() *chi.Mux {
 	mux.NotFound(unrouted)
 	mux.MethodNotAllowed(unrouted)
 	return mux
+}
+
+//go:embed openapi.json
+var openAPI []byte
+
+func describe(w http.ResponseWriter, _ *http.Request) error {
+	w.Header()["Content-Type"] = jsonType
+	_, _ = w.Write(openAPI) // a failed write means that the caller has gone
+	return nil
 }
 
 func healthz(w http.ResponseWriter, _ *http.Request) error {

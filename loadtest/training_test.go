@@ -26,12 +26,7 @@ func writeTrial(b *testing.B) string {
 		b.Fatal(err)
 	}
 	rng := rand.New(rand.NewPCG(1, 0))
-	f, text := fleet.New(fleet.Devices, rng), []byte("device,network_cluster,content,treatment,qoe\n")
-	for _, c := range f.Cohorts {
-		for _, t := range catalogue.Treatments {
-			text = fmt.Appendf(text, "%s,%v,%v,%s,%.2f\n", c.Device, c.Cluster, c.Content, t.ID, f.Odds(c, t).Measure(5000, rng))
-		}
-	}
+	text := fleet.New(fleet.Devices, rng).TrialFile(catalogue, rng)
 	path := filepath.Join(b.TempDir(), "trial.csv")
 	if err := os.WriteFile(path, text, 0o600); err != nil {
 		b.Fatal(err)

@@ -29,6 +29,12 @@ type Treatment struct {
 	Version uint64
 }
 
+// Settings is the object of its parameters.
+func (t *Treatment) Settings() json.RawMessage {
+	id, _ := json.Marshal(t.ID) // a string cannot fail
+	return json.RawMessage(t.JSON[len(id)+len(":"):])
+}
+
 // Param is one player setting: a number, or else a choice.
 type Param struct {
 	Name   string

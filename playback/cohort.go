@@ -34,6 +34,14 @@ const UnknownDevice = "unknown"
 
 // DeviceName gives one spelling to a model's name, whatever its case and spacing.
 func DeviceName(name string) string {
+	if name = FoldName(name); name == "" || name == "k" { // Chrome calls every Android model K
+		return UnknownDevice
+	}
+	return name
+}
+
+// FoldName is DeviceName for any part of a name.
+func FoldName(name string) string {
 	var room [64]byte
 	plain := room[:0]
 	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }) {
@@ -42,11 +50,7 @@ func DeviceName(name string) string {
 		}
 		plain = append(plain, ' ')
 	}
-	name = norm.NFC.String(string(plain[:max(0, len(plain)-1)]))
-	if name == "" || name == "k" { // Chrome calls every Android model K
-		return UnknownDevice
-	}
-	return name
+	return norm.NFC.String(string(plain[:max(0, len(plain)-1)]))
 }
 
 // Cluster is a band of link quality.

@@ -56,7 +56,7 @@ func checkFixture(t *testing.T, fixture, dir string) {
 	now, settings := func() time.Time { return want.Now }, live.DefaultSettings()
 	settings.MinPlays, settings.TrialShare = 8, 0.5
 	learner := live.New(live.Options{Settings: settings, Catalogue: catalogue, Store: kept, Now: now, Pace: azeem.Unpaced, Log: slog.New(slog.DiscardHandler)})
-	cohorts, err := learner.Cohorts()
+	cohorts, _, err := learner.Cohorts(live.Query{Limit: 100})
 	must(t, err)
 	status, err := learner.Status()
 	must(t, err)

@@ -20,7 +20,7 @@ import (
 const shutdownGrace = 20 * time.Second // no request may take longer: see startServer
 
 // listen answers until ctx ends, then drains.
-func listen(ctx context.Context, settings config.Serve, kept state, learner *learning, log *slog.Logger) error {
+func listen(ctx context.Context, settings config.Serve, kept state, learner *learning, log *slog.Logger, started func(main, admin string)) error {
 	mainSocket, err := net.ListenTCP("tcp", settings.Main.Addr)
 	if err != nil {
 		return fmt.Errorf("%w; --listen changes the address", err)
@@ -60,6 +60,7 @@ func listen(ctx context.Context, settings config.Serve, kept state, learner *lea
 		},
 		Metrics: handlers.NewMetrics(handlers.Gauges{Clients: local.Len, StoreUp: kept.Up, Learner: learner.Learner, Gate: gate}),
 		Gate:    gate, Keys: settings.Main.Keys, Log: log, Learner: learner.Learner, Export: kept.Export, Rotate: kept.rotate,
+		Simulated: settings.Simulated,
 	}
 	routes, err := handlers.Main(options)
 	if err != nil {
@@ -71,6 +72,7 @@ func listen(ctx context.Context, settings config.Serve, kept state, learner *lea
 	mainServer := startServer(routes, newCrowd(mainSocket, settings.MaxConnections), 15*time.Second, log, failed)
 	adminServer := startServer(handlers.Admin(options), newCrowd(adminSocket, adminConnections), 10*time.Minute, log, failed)
 	log.Info("serving", "listen", mainSocket.Addr().String(), "admin", adminSocket.Addr().String(), "version", version())
+	started(mainSocket.Addr().String(), adminSocket.Addr().String())
 
 	select {
 	case <-ctx.Done():

@@ -21,12 +21,12 @@ func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "feedfit",
 		Short:         "Re-rank short videos for the viewer's link, and say how to play each",
-		Example:       "  feedfit serve\n  feedfit replay",
+		Example:       "  feedfit demo\n  feedfit serve",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.AddCommand(newServe(), newRecommend(), newEvaluate(), newReplay(), newExport(), newImport(), newHealthcheck(), newVersion())
+	root.AddCommand(newDemo(), newServe(), newRecommend(), newEvaluate(), newReplay(), newExport(), newImport(), newHealthcheck(), newVersion())
 	return root
 }
 

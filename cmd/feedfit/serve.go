@@ -28,14 +28,19 @@ func newServe() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, stop := untilSignal(cmd.Context())
 			defer stop()
-			context.AfterFunc(ctx, stop) // a second signal kills
-			return serve(ctx, settings, newLogger(cmd.ErrOrStderr(), settings.JSONLogs))
+			return serve(ctx, settings, newLogger(cmd.ErrOrStderr(), settings.JSONLogs), func(_, _ string) {})
 		},
 	}
 	config.AddFlags(cmd.Flags())
 	return cmd
+}
+
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills
+	return ctx, stop
 }
 
 func newLogger(w io.Writer, asJSON bool) *slog.Logger {
@@ -45,8 +50,8 @@ func newLogger(w io.Writer, asJSON bool) *slog.Logger {
 	return slog.New(slog.NewTextHandler(w, nil))
 }
 
-// serve runs until ctx ends, and leaves its state in order.
-func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
+// serve runs until ctx ends, and leaves its state in order. It tells started its addresses.
+func serve(ctx context.Context, settings config.Serve, log *slog.Logger, started func(main, admin string)) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The rest is for the program itself, and for what the runtime overshoots by.
 		debug.SetMemoryLimit(settings.MemoryBytes*9/10 - 40<<20)
@@ -71,7 +76,7 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger) error {
 	}
 	learner, err := newLearning(settings, catalogue, trial, kept, log)
 	if err == nil {
-		err = listen(ctx, settings, kept, learner, log)
+		err = listen(ctx, settings, kept, learner, log, started)
 		if err := learner.Flush(); err != nil {
 			log.Warn("the latest counters will be worked out again from the log", "cause", err)
 		}

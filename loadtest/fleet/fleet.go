@@ -109,3 +109,15 @@ func NewCatalogue(size int, rng *rand.Rand) (*playback.Catalogue, error) {
 	}
 	return playback.ReadCatalogue("simulated treatments", strings.NewReader(text.String()))
 }
+
+// TrialFile is the text of a trial of every cohort and treatment, at 5,000 plays each.
+func (f *Fleet) TrialFile(catalogue *playback.Catalogue, rng *rand.Rand) []byte {
+	const plays = 5000
+	text := []byte("device,network_cluster,content,treatment,qoe,plays\n")
+	for _, c := range f.Cohorts {
+		for _, t := range catalogue.Treatments {
+			text = fmt.Appendf(text, "%s,%v,%v,%s,%.2f,%d\n", c.Device, c.Cluster, c.Content, t.ID, f.Odds(c, t).Measure(plays, rng), plays)
+		}
+	}
+	return text
+}

@@ -33,6 +33,8 @@ type shape struct {
 	kin      float64 // the weight of the evidence of the device's other cohorts together
 }
 
+var usualShape = shape{follow: 0.9, pattern: 0.4, smooth: 0.02, own: 0.001, stranger: 0.1, kin: 1.5}
+
 const (
 	reach   = 0.15 // the distance over which shape.smooth fades
 	freedom = 4    // degrees of it, in the Gaussians' heavy tails
@@ -82,8 +84,8 @@ func (m *matcher) meanOf(kind playback.Cohort) []float64 {
 
 // forecast is the matcher's view of every treatment in a cohort.
 type forecast struct {
-	mean        []float64
-	improvement []float64 // expected, over the best that the cohort has measured
+	mean, square []float64 // of its QoE, and of that squared
+	improvement  []float64 // expected, over the best that the cohort has measured
 }
 
 // predict takes one device's cohorts.
@@ -131,7 +133,7 @@ func (m *matcher) kinship(e *evidence) map[string]float64 {
 func (m *matcher) mix(s shape, row playback.Row, e *evidence, weights []float64, pace Pace) forecast {
 	const mostMixed = 40
 	size := m.features.Len()
-	f, mean, deviations := forecast{make([]float64, size), make([]float64, size)}, make([]float64, size), m.deviations(s, e)
+	f, mean, deviations := forecast{make([]float64, size), make([]float64, size), make([]float64, size)}, make([]float64, size), m.deviations(s, e)
 	var total float64
 	for _, j := range Rank(weights)[:min(mostMixed, len(weights))] {
 		floats.AddScaledTo(mean, e.kind, s.follow, m.quirks[j])
@@ -145,12 +147,14 @@ func (m *matcher) mix(s shape, row playback.Row, e *evidence, weights []float64,
 		widen := math.Sqrt((freedom + e.misfits[j]) / (freedom + max(0, float64(len(row.Results)-1))))
 		for t := range mean {
 			f.improvement[t] += weights[j] * Improvement(mean[t]-best, widen*deviations[t])
+			f.square[t] += weights[j] * (mean[t]*mean[t] + widen*widen*deviations[t]*deviations[t])
 		}
 		floats.AddScaled(f.mean, weights[j], mean)
 		total += weights[j]
 		pace()
 	}
 	floats.Scale(1/total, f.mean)
+	floats.Scale(1/total, f.square)
 	floats.Scale(1/total, f.improvement)
 	return f
 }

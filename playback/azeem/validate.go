@@ -29,7 +29,7 @@ type fold struct {
 // It changes one choice at a time, and keeps a change only if the regret falls
 // by more than its standard error.
 func crossValidate(matrix *Matrix, settings Settings, pace Pace) blend {
-	best := blend{shape: shape{follow: 0.9, pattern: 0.4, smooth: 0.02, own: 0.001, stranger: 0.1, kin: 1.5}, greed: 0.05, tau: settings.Tau}
+	best := blend{shape: usualShape, greed: 0.05, tau: settings.Tau}
 	all := split(matrix, settings, pace)
 	if all == nil {
 		return best

@@ -29,9 +29,14 @@ func (l *Learner) Train(pace azeem.Pace) bool {
 
 func (l *Learner) canAdvise() bool { return l.trial.model != nil && l.advised < advicePerRound }
 
-// advise ranks treatments for a cohort from its own scores and those of its device's other cohorts.
+// advise ranks treatments for a cohort from what its device has measured.
 func (l *Learner) advise(c *cohort) azeem.Advice {
 	l.advised++
+	return l.trial.model.Advise(l.deviceRows(c))[0]
+}
+
+// deviceRows is a cohort's scores, and then those of its device's other cohorts.
+func (l *Learner) deviceRows(c *cohort) []playback.Row {
 	usable := func(s score) bool { return s.Done || s.Trusted }
 	device := []playback.Row{{Cohort: c.Cohort, Results: l.results(c, usable)}}
 	for cluster := range playback.Great + 1 {
@@ -43,7 +48,7 @@ func (l *Learner) advise(c *cohort) azeem.Advice {
 			}
 		}
 	}
-	return l.trial.model.Advise(device)[0]
+	return device
 }
 
 // results gives some of a cohort's scores, as AZEEM takes them.

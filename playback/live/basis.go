@@ -19,7 +19,8 @@ type basis struct {
 	rows      map[playback.Cohort][]playback.Result
 	matrix    *azeem.Matrix
 	bootstrap []int
-	model     *azeem.Model // nil until it is trained
+	model     *azeem.Model     // nil until it is trained
+	estimator *azeem.Estimator // nil until someone looks
 }
 
 // digestOf names results by their content, whatever the catalogue's order. It is 0 for none.

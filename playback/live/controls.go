@@ -138,7 +138,7 @@ func (l *Learner) Restart(of playback.Cohort) error {
 		case l.trial == nil:
 			return Refusal("device: no cohort can explore until there are trial results")
 		case l.cohorts[of] == nil:
-			return Refusal(fmt.Sprintf("device: %.60q has reported no plays in %v and %v", of.Device, of.Cluster, of.Content))
+			return noPlays(of)
 		}
 		l.restart(l.cohorts[of])
 		return nil

@@ -152,7 +152,7 @@ func (w *world) play(of playback.Cohort, plays int) {
 
 func (w *world) status(of playback.Cohort) CohortStatus {
 	w.t.Helper()
-	all, err := w.Cohorts()
+	all, _, err := w.Cohorts(Query{Limit: 1000})
 	must(w.t, err)
 	if i := slices.IndexFunc(all, func(s CohortStatus) bool { return s.Cohort == of }); i >= 0 {
 		return all[i]

@@ -2,9 +2,7 @@ package live
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -86,24 +84,6 @@ func (l *Learner) phaseOf(c *cohort, policy *playback.Policy) playback.Phase {
 	return playback.PhaseDefault
 }
 
-// Cohorts lists the trial's cohorts, the pinned, and those that have reported a play.
-func (l *Learner) Cohorts() ([]CohortStatus, error) {
-	unlock, err := l.lockCurrent()
-	defer unlock()
-	policy := l.Policy()
-	all := slices.AppendSeq(slices.Collect(maps.Keys(l.cohorts)), maps.Keys(policy.Pins))
-	slices.SortFunc(all, playback.Cohort.Compare)
-	list := []CohortStatus{}
-	for _, of := range slices.Compact(all) {
-		c := l.cohorts[of]
-		if c == nil {
-			c = l.newCohort(of)
-		}
-		list = append(list, l.statusOf(c, policy))
-	}
-	return list, err
-}
-
 func (l *Learner) qoeOf(r *result) *float64 {
 	if r == nil || r.Weight == 0 {
 		return nil
@@ -147,20 +127,11 @@ func (l *Learner) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
 	return s
 }
 
-// bestKnownQoE is a running treatment's in this stage, or an earlier figure until enough clients have played it.
 func (l *Learner) bestKnownQoE(c *cohort, place int) *float64 {
-	version := l.catalogue.Treatments[place].Version
-	now, row := &c.arm(version).Result, l.trial.rows[c.Cohort]
-	if now.trusted() {
-		return l.qoeOf(now)
+	if e := l.measured(c, place); e != nil {
+		return &e.QoE
 	}
-	if s := c.score(version); s != nil {
-		return new(onScale(s.QoE))
-	}
-	if i := slices.IndexFunc(row, func(r playback.Result) bool { return r.Treatment == place }); i >= 0 && c.Source == FromTrial {
-		return new(row[i].QoE)
-	}
-	return l.qoeOf(now)
+	return nil
 }
 
 // Status is the learner as a whole, as docs/admin.md describes it.

@@ -1,0 +1,269 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"feedfit/loadtest/valkeytest"
+	"feedfit/playback/live"
+)
+
+var screenshots = flag.String("screenshots", "", "folder to save the dashboard's pages in")
+
+// browser is a headless Chromium that reaches only loopback, agrees to every dialog, and fails the test on any error in a page.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newBrowser(t *testing.T) *browser {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(valkeytest.Program(t, "chromium", "chromium-browser", "google-chrome")),
+		chromedp.NoSandbox, chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stop)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(closeTab)
+	b := &browser{t, ctx}
+	must(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 860)))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: `
+		window.faults = []; window.confirm = () => true; window.alert = (text) => faults.push(text);
+		for (const name of ['error', 'unhandledrejection', 'securitypolicyviolation']) addEventListener(name, (e) => faults.push(name + ' ' + (e.message ?? e.reason ?? e.blockedURI)));`})
+	must(t, err)
+	return b
+}
+
+func (b *browser) run(script string) string {
+	b.t.Helper()
+	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("(async () => String(await ("+script+")))()", chromedp.EvalAwaitPromise))
+	must(b.t, err)
+	return text
+}
+
+func (b *browser) open(url string) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, chromedp.Navigate("about:blank"), chromedp.Navigate(url)))
+}
+
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, chromedp.KeyEvent(keys)))
+}
+
+// tabTo reaches a control by the keyboard alone.
+func (b *browser) tabTo(name string) {
+	b.t.Helper()
+	for range 200 {
+		if b.press(kb.Tab); b.run(`document.activeElement.ariaLabel ?? document.activeElement.labels?.[0]?.firstChild.data ?? document.activeElement.innerText`) == name {
+			return
+		}
+	}
+	b.t.Fatal("the keyboard cannot reach", name)
+}
+
+// sees waits for the page's text to match every pattern.
+func (b *browser) sees(patterns ...string) {
+	b.t.Helper()
+	for _, pattern := range patterns {
+		for end := time.Now().Add(30 * time.Second); !regexp.MustCompile("(?s)" + pattern).MatchString(b.run("document.body.innerText")); time.Sleep(50 * time.Millisecond) {
+			if time.Now().After(end) {
+				b.t.Fatalf("no %s in:\n%s\n%s", pattern, b.run("document.body.innerText"), b.run("faults"))
+			}
+		}
+	}
+	if faults := b.run(`faults + document.getElementById('fault').textContent`); faults != "" {
+		b.t.Error(faults)
+	}
+}
+
+// look checks the page in light and dark, and saves it if asked to.
+func (b *browser) look(name string) {
+	b.t.Helper()
+	backgrounds := map[string]bool{}
+	for _, scheme := range []string{"dark", "light"} {
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+		must(b.t, err)
+		if backgrounds[b.run("getComputedStyle(document.body).backgroundColor")] = true; *screenshots != "" {
+			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			must(b.t, err)
+			must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+scheme+".png"), picture, 0o666))
+		}
+	}
+	if len(backgrounds) != 2 || b.run("document.documentElement.scrollWidth > innerWidth") != "false" {
+		b.t.Errorf("%s has backgrounds %v, or is too wide", name, backgrounds)
+	}
+}
+
+func TestTheDashboardWorksByKeyboardAndKeepsNamesText(t *testing.T) {
+	b := newBrowser(t)
+	bare, _ := start(t, "--data-dir", t.TempDir())
+	b.open(bare.Admin)
+	b.sees("No lists yet", "--trial-share", "A cohort appears with its first play")
+	b.look("empty")
+
+	const device = `<img src=x onerror=alert(1)>&"#?`
+	s, _ := start(t, "--data-dir", t.TempDir(), "--rct", exampleTrial)
+	for i := range 30 {
+		name := map[bool]string{true: device, false: fmt.Sprint("phone ", i)}[i == 0]
+		request := fmt.Sprintf(`{"client_id":1,"device":%q,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`, name)
+		post(t, s.Listen+"/report", reportOf(post(t, s.Listen+"/rerank", request).Videos[0].Ticket))
+	}
+	b.open(s.Admin)
+	b.sees("30 lists", regexp.QuoteMeta(device))
+	b.tabTo("Cohorts")
+	b.press(kb.Enter)
+	b.sees("1 to 20 of 38")
+	b.tabTo("Next")
+	b.press(kb.Enter)
+	b.sees("21 to 38 of 38")
+	b.tabTo("Search devices")
+	b.press("ONERROR")
+	b.sees("1 to 1 of 1")
+	b.tabTo(device)
+	time.Sleep(1200 * time.Millisecond) // a refresh must not take the keyboard's place
+	b.press(kb.Enter)
+	b.sees(regexp.QuoteMeta(device)+".*bootstrap", "0 of 6 treatments measured")
+
+	for _, step := range [][2]string{{"Pin or unpin t30", "It is pinned"}, {"Ban or unban t29", "banned"}, {"Pin or unpin t30", "It is measuring"}, {"Restart onboarding", "bootstrap"}} {
+		b.tabTo(step[0])
+		b.press(kb.Enter)
+		b.sees(step[1])
+	}
+	if controls := fmt.Sprint(ask[live.Status](t, s.Admin+"/api/status", "").Controls); controls != "{false [t29] []}" || b.run("document.querySelectorAll('main img').length") != "0" {
+		t.Errorf("controls = %s, or a name became markup", controls)
+	}
+
+	b.tabTo("Playground")
+	b.press(kb.Enter)
+	b.sees("6 Mbit/s", "0 of 4 on time.*4 of 4 on time", "concert.*miss the deadline")
+	b.tabTo("Bandwidth")
+	b.press(kb.End)
+	b.sees("100 Mbit/s", "4 of 4 on time.*4 of 4 on time")
+	b.tabTo("Request")
+	b.press("x")
+	b.sees("JSON")
+}
+
+// transcript is a command's output so far.
+type transcript struct {
+	sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(b []byte) (int, error) {
+	t.Lock()
+	defer t.Unlock()
+	return t.text.Write(b)
+}
+
+func (t *transcript) await(test *testing.T, pattern string) (found []string) {
+	test.Helper()
+	valkeytest.Eventually(test, "the demo says "+pattern, func() bool {
+		t.Lock()
+		defer t.Unlock()
+		found = regexp.MustCompile(pattern).FindStringSubmatch(t.text.String())
+		return found != nil
+	})
+	return found
+}
+
+func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {
+	b, out, scratch := newBrowser(t), new(transcript), t.TempDir()
+	demo := command(t, "demo", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--duration", "5m")
+	demo.Env, demo.Stdout = append(demo.Env, "TMPDIR="+scratch, "FEEDFIT_VALKEY=not for the demo"), out
+	must(t, demo.Start())
+	addresses := out.await(t, `Dashboard: +(\S+)\nThe new device: (\S+)`)
+	b.open(addresses[2])
+	b.sees("Simulated data", "simulated new phone.*(bootstrap|guided)")
+	for _, event := range []string{"guided phase", "ready phase", "Drift: ", "Traffic has followed"} {
+		out.await(t, event)
+	}
+	t.Log(out.await(t, `(?s).*`)[0])
+	b.sees("It measured its own set", `t\d\d\s+\d+%\s+[\d.]+ [\d.]+ to [\d.]+\s+[\d.]+ [\d.]+ to [\d.]+`)
+	b.look("cohort")
+	for name, patterns := range map[string][]string{
+		"overview":   {`\+\d+% watch time`, `\d+% fell in`, `\+[\d.]+ points, with a 95% interval of \+`, `[1-9]\d* lists a second`},
+		"cohorts":    {"1 to 20 of"},
+		"playground": {"4 of 4 on time"},
+	} {
+		b.open(addresses[1] + "#/" + name)
+		if b.sees(append(patterns, "Simulated data")...); name == "overview" && *screenshots != "" {
+			time.Sleep(12 * time.Second) // for its lines to fill
+		}
+		b.look(name)
+	}
+	must(t, demo.Process.Signal(os.Interrupt))
+	must(t, demo.Wait())
+	if left, _ := os.ReadDir(scratch); len(left) > 0 {
+		t.Errorf("the demo left %v", left)
+	}
+}
+
+func TestTheBrowserReporterFindsAThrottledRate(t *testing.T) {
+	const kbps = 4000
+	b := newBrowser(t)
+	s, _ := start(t, "--data-dir", t.TempDir())
+	site := http.NewServeMux()
+	site.Handle("/examples/", http.FileServer(http.Dir("../..")))
+	site.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "<!doctype html><video muted></video>")
+	})
+	site.HandleFunc("/media/", func(w http.ResponseWriter, _ *http.Request) {
+		const chunk = 5000
+		w.Header().Set("Content-Type", "video/mp4")
+		for began, sent := time.Now(), 0; sent < 300_000; sent += chunk {
+			time.Sleep(time.Duration(8*sent)*time.Millisecond/kbps - time.Since(began))
+			_, _ = w.Write(make([]byte, chunk))
+			_ = http.NewResponseController(w).Flush()
+		}
+	})
+	origin := httptest.NewServer(site)
+	defer origin.Close()
+	const request = `{"client_id":"browser","candidates":[{"id":1,"score":1,"size_bytes":1}]}`
+	b.open(origin.URL)
+	sent := b.run(fmt.Sprintf(`(async () => {
+		const { Reporter } = await import('/examples/browser/reporter.js');
+		const reporter = new Reporter(%q, (url) => url.includes('/media/'));
+		const video = document.querySelector('video'), canvas = document.createElement('canvas');
+		const viewing = reporter.watch(video, %q, 2000);
+		viewing.bitrate(500);
+		video.srcObject = canvas.captureStream();
+		setInterval(() => canvas.getContext('2d').fillRect(0, 0, 9, 9), 20);
+		await video.play();
+		for (const clip of [1, 2, 3, 4]) {
+			await (await fetch('/media/' + clip)).arrayBuffer();
+			if (clip === 2) { viewing.bitrate(2000); video.dispatchEvent(new Event('waiting')); }
+		}
+		viewing.leave();
+		viewing.leave();
+		let body;
+		const send = navigator.sendBeacon.bind(navigator);
+		navigator.sendBeacon = (url, text) => send(url, body = text);
+		reporter.flush();
+		// A page may also read the answer, after a preflight.
+		const again = await fetch(%[1]q, {method: 'POST', headers: {'Content-Type': 'application/json'}, body: '{}'});
+		const [play, ...more] = JSON.parse(body).plays;
+		return [again.status, more.length, play.startup_ms > 0, play.stalls, play.large_switches, Math.abs(play.degraded_share - 0.5) < 0.2];
+	})()`, s.Listen+"/report", post(t, s.Listen+"/rerank", request).Videos[0].Ticket))
+	valkeytest.Eventually(t, "the beacon arrives", func() bool { return s.plays(t) == 1 })
+	forecast := post(t, s.Listen+"/rerank", request).Bandwidth.Kbps
+	if t.Log("forecast:", forecast); forecast < 0.75*kbps || forecast > 1.25*kbps || sent != "401,0,true,1,1,true" {
+		t.Errorf("forecast %v kbit/s, and the page says %s", forecast, sent)
+	}
+}

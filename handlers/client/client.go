@@ -1,0 +1,185 @@
+// Package client calls feedfit from a recommendation server. It needs only the
+// standard library, and always gives a list: on any failure, the caller's own.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+// DefaultTimeout is how long a call may take in all.
+const DefaultTimeout = 50 * time.Millisecond
+
+// Client is safe for concurrent use. Only URL is required.
+type Client struct {
+	URL     string // of the main listener, such as http://feedfit:8080
+	Key     string // FEEDFIT_API_KEY
+	Timeout time.Duration
+	HTTP    *http.Client
+}
+
+// defaultHTTP keeps enough connections for a busy server, and drops them before feedfit does.
+var defaultHTTP = &http.Client{
+	Transport:     &http.Transport{MaxIdleConnsPerHost: 256, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 5 * time.Second},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// Rerank returns feedfit's list, or else the request's first videos, with the reason in Fallback. It never retries.
+func (c *Client) Rerank(ctx context.Context, req *Request) *List {
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.Timeout, DefaultTimeout))
+	defer cancel()
+	own := ownList(req)
+	list, reason, err := c.ask(ctx, req)
+	if err == nil {
+		reason, err = BadAnswer, check(req, list.Videos, len(own))
+	}
+	switch {
+	case err == nil:
+		return list
+	case errors.Is(err, context.DeadlineExceeded):
+		reason = Timeout
+	case errors.Is(err, context.Canceled):
+		reason = Canceled
+	}
+	return &List{Videos: own, Fallback: &Fallback{reason, err}}
+}
+
+func (c *Client) ask(ctx context.Context, req *Request) (*List, Reason, error) {
+	const mostBytes = 8 << 20
+	body, err := json.Marshal(wireOf(req))
+	if err != nil {
+		return nil, BadRequest, err
+	}
+	call, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimSuffix(c.URL, "/")+"/rerank", bytes.NewReader(body))
+	if err != nil {
+		return nil, Unreachable, err
+	}
+	call.Header.Set("Content-Type", "application/json")
+	for name, value := range map[string]string{"Authorization": "Bearer " + c.Key, "X-Request-Id": req.RequestID, "Traceparent": req.TraceParent} {
+		if value != "" && value != "Bearer " {
+			call.Header.Set(name, value)
+		}
+	}
+	answer, err := cmp.Or(c.HTTP, defaultHTTP).Do(call)
+	if err != nil {
+		return nil, Unreachable, err
+	}
+	defer answer.Body.Close()
+	if body, err = io.ReadAll(io.LimitReader(answer.Body, mostBytes)); err != nil {
+		return nil, Unreachable, err
+	}
+	if answer.StatusCode != http.StatusOK {
+		var problem struct{ Detail string }
+		_ = json.Unmarshal(body, &problem) // a proxy's page has none
+		return nil, reasonOf(answer.StatusCode), fmt.Errorf("%s: %s", answer.Status, problem.Detail)
+	}
+	list := new(List)
+	return list, BadAnswer, json.Unmarshal(body, list)
+}
+
+// wireRequest differs from Request where a zero value must be sent: an empty list, and a size of 0.
+type wireRequest struct {
+	*Request
+	Candidates []wireCandidate `json:"candidates"`
+}
+
+type wireCandidate struct {
+	*Candidate
+	SizeBytes *int64 `json:"size_bytes,omitempty"`
+}
+
+func wireOf(req *Request) wireRequest {
+	wire := wireRequest{req, make([]wireCandidate, len(req.Candidates))}
+	for i := range req.Candidates {
+		c := &req.Candidates[i]
+		if wire.Candidates[i].Candidate = c; len(c.Renditions) == 0 || c.SizeBytes != 0 {
+			wire.Candidates[i].SizeBytes = &c.SizeBytes
+		}
+	}
+	return wire
+}
+
+func reasonOf(status int) Reason {
+	switch status {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		return Overloaded
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return Unauthorized
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge:
+		return BadRequest
+	}
+	return ServerError
+}
+
+// check makes sure that the caller can index its candidates by the answer.
+func check(req *Request, videos []Video, want int) error {
+	if len(videos) != want {
+		return fmt.Errorf("%d videos, where there should be %d", len(videos), want)
+	}
+	seen := make(map[int]bool, want)
+	for _, v := range videos {
+		if v.Index < 0 || v.Index >= len(req.Candidates) || req.Candidates[v.Index].ID != v.ID || seen[v.Index] {
+			return fmt.Errorf("video %.60q is not candidate %d, or is repeated", v.ID, v.Index)
+		}
+		seen[v.Index] = true
+	}
+	return nil
+}
+
+// ownList is what the top strategy would give, but for any cap on bitrate: the
+// first videos around the pins and within the groups. A pin that cannot hold is ignored.
+func ownList(req *Request) []Video {
+	const defaultCount = 6
+	count := min(max(0, cmp.Or(req.Count, defaultCount)), len(req.Candidates))
+	pinned, members, seen := map[int]int{}, map[string]int{}, make(map[string]bool, len(req.Candidates))
+	var others []int
+	for i := range req.Candidates {
+		c := &req.Candidates[i]
+		if seen[c.ID] {
+			continue
+		}
+		if seen[c.ID] = true; c.Pin != nil && *c.Pin >= 0 && *c.Pin < count && pinned[*c.Pin] == 0 {
+			pinned[*c.Pin] = i + 1
+			members[c.Group]++
+		} else {
+			others = append(others, i)
+		}
+	}
+	next := func() int {
+		for len(others) > 0 {
+			i, group := others[0], req.Candidates[others[0]].Group
+			if others = others[1:]; group == "" || req.MaxPerGroup <= 0 || members[group] < req.MaxPerGroup {
+				members[group]++
+				return i
+			}
+		}
+		return -1
+	}
+	videos := make([]Video, 0, count)
+	for place := range count {
+		i := pinned[place] - 1
+		if i < 0 {
+			i = next()
+		}
+		if i >= 0 {
+			videos = append(videos, videoOf(&req.Candidates[i], i))
+		}
+	}
+	return videos
+}
+
+func videoOf(c *Candidate, index int) Video {
+	v := Video{ID: c.ID, Index: index}
+	if len(c.Renditions) > 0 {
+		v.Rendition = c.Renditions[0].ID
+	}
+	return v
+}

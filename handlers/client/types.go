@@ -1,0 +1,115 @@
+package client
+
+import "encoding/json"
+
+// Request is the body of /rerank, which docs/api.md describes. A zero value is left out, and so gets its default.
+type Request struct {
+	Candidates   []Candidate `json:"candidates"`
+	Count        int         `json:"count,omitempty"`
+	DeadlineMs   float64     `json:"deadline_ms,omitempty"`
+	ClientID     string      `json:"client_id,omitempty"`
+	Device       string      `json:"device,omitempty"`
+	Network      string      `json:"network,omitempty"`
+	Downloads    []Download  `json:"downloads,omitempty"`
+	Kbps         float64     `json:"bandwidth_kbps,omitempty"`
+	RTTMs        *float64    `json:"rtt_ms,omitempty"`
+	Strategy     string      `json:"strategy,omitempty"`
+	Explain      bool        `json:"explain,omitempty"`
+	MaxPerGroup  int         `json:"max_per_group,omitempty"`
+	PendingBytes int64       `json:"pending_bytes,omitempty"`
+
+	// These are sent as headers, if they are set.
+	RequestID   string `json:"-"`
+	TraceParent string `json:"-"`
+}
+
+// Candidate is a video on offer. It has a size, or renditions.
+type Candidate struct {
+	ID          string      `json:"id"`
+	Score       float64     `json:"score"`
+	SizeBytes   int64       `json:"size_bytes,omitempty"`
+	CachedBytes int64       `json:"cached_bytes,omitempty"`
+	Content     string      `json:"content,omitempty"`
+	Renditions  []Rendition `json:"renditions,omitempty"`
+	Group       string      `json:"group,omitempty"`
+	Pin         *int        `json:"pin,omitempty"`
+}
+
+// Rendition is one encoding of a video.
+type Rendition struct {
+	ID          string   `json:"id"`
+	SizeBytes   int64    `json:"size_bytes"`
+	Kbps        float64  `json:"bitrate_kbps"`
+	Score       *float64 `json:"score,omitempty"`
+	CachedBytes int64    `json:"cached_bytes,omitempty"`
+}
+
+// Download is a measurement that the caller forwards.
+type Download struct {
+	Bytes      int64    `json:"bytes"`
+	DurationMs float64  `json:"duration_ms"`
+	TTFBMs     *float64 `json:"ttfb_ms,omitempty"`
+	AgeMs      *float64 `json:"age_ms,omitempty"`
+	Cached     bool     `json:"cached,omitempty"`
+	Network    string   `json:"network,omitempty"`
+}
+
+// List is what to serve. After a fallback, its videos have only ID, Index and Rendition.
+type List struct {
+	Videos     []Video                    `json:"videos"`
+	Treatments map[string]json.RawMessage `json:"treatments,omitempty"` // for the app, as they are
+	Bandwidth  Bandwidth                  `json:"bandwidth,omitzero"`
+	Degraded   bool                       `json:"degraded,omitempty"`
+	Shortened  string                     `json:"shortened,omitempty"`
+	Explain    json.RawMessage            `json:"explain,omitempty"`
+
+	// Fallback is nil when the list is feedfit's.
+	Fallback *Fallback `json:"-"`
+}
+
+// Video is a listed candidate.
+type Video struct {
+	ID         string  `json:"id"`
+	Index      int     `json:"index"` // its place in Request.Candidates
+	Rendition  string  `json:"rendition,omitempty"`
+	TransmitMs int64   `json:"transmit_ms"`
+	ReadyMs    int64   `json:"ready_ms"`
+	Fits       bool    `json:"fits"`
+	POnTime    float64 `json:"p_on_time"`
+	Treatment  string  `json:"treatment,omitempty"`
+	Ticket     string  `json:"ticket,omitempty"`
+}
+
+// Bandwidth is the forecast.
+type Bandwidth struct {
+	Kbps     float64 `json:"kbps"`
+	LowKbps  float64 `json:"low_kbps"`
+	HighKbps float64 `json:"high_kbps"`
+	RTTMs    float64 `json:"rtt_ms"`
+	Source   string  `json:"source"`
+}
+
+// Fallback says why a list is the caller's own.
+type Fallback struct {
+	Reason Reason
+	Err    error
+}
+
+func (f *Fallback) Error() string { return string(f.Reason) + ": " + f.Err.Error() }
+
+func (f *Fallback) Unwrap() error { return f.Err }
+
+// Reason is one of a few codes, fit for a metric's label.
+type Reason string
+
+// The reasons.
+const (
+	Timeout      Reason = "timeout"
+	Canceled     Reason = "canceled"
+	Unreachable  Reason = "unreachable"
+	Overloaded   Reason = "overloaded" // 429 or 503
+	Unauthorized Reason = "unauthorized"
+	BadRequest   Reason = "bad_request" // Err names the field
+	ServerError  Reason = "server_error"
+	BadAnswer    Reason = "bad_answer"
+)

@@ -1,0 +1,103 @@
+package handlers
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"feedfit/playback"
+	"feedfit/playback/live"
+)
+
+func (s *site) playOn(t testing.TB, device string) {
+	t.Helper()
+	ticket := s.ok(t, "/rerank", `{"client_id":"u","device":%q,"strategy":"top","candidates":%s}`, device, three).Videos[0].Ticket
+	s.ok(t, "/report", `{"ticket":%q,"plays":[%s]}`, ticket, playOf(ticket))
+}
+
+func TestCohortsAreSearchedSortedAndPaged(t *testing.T) {
+	s := newSite(t, "")
+	for _, device := range []string{"Nokia", "Nokia", "Moto K"} {
+		s.playOn(t, device)
+	}
+	for query, want := range map[string]string{
+		"limit=2&sort=plays": "10 nokia moto k", "search=+K": "2 moto k nokia", "phase=bootstrap&offset=1": "2 nokia", "offset=99": "10", "limit=0": "10",
+	} {
+		list := adminGet[cohortList](t, s, "/api/cohorts?"+query)
+		got := fmt.Sprint(list.Total)
+		for _, c := range list.Cohorts {
+			got += " " + c.Device
+		}
+		equal(t, query, got, want)
+	}
+	for _, query := range []string{"limit=-1", "offset=x", "phase=done", "sort=qoe"} {
+		name, _, _ := strings.Cut(query, "=")
+		requireProblem(t, call(Admin(s.options), http.MethodGet, "/api/cohorts?"+query, ""), http.StatusBadRequest, name+": must be")
+	}
+}
+
+func TestOneCohortHasItsProgressAndPredictions(t *testing.T) {
+	s := newSite(t, "")
+	s.playOn(t, "Nokia")
+	d := adminGet[live.CohortDetail](t, s, "/api/cohort?device=NOKIA&network_cluster=unknown&content=hd")
+	first := d.Catalogue[0]
+	equal(t, "detail", fmt.Sprintln(*d.Progress, len(d.Catalogue), *first.Predicted.Low < first.Predicted.QoE, string(first.Settings[:26])), `{0 5000 0 6} 30 true {"bandwidth_fraction":0.7,`+"\n")
+	d = adminGet[live.CohortDetail](t, s, "/api/cohort?device=pixel+8&network_cluster=poor&content=hd")
+	equal(t, "a trial's figure", fmt.Sprint(d.Progress, *d.Catalogue[0].Measured), "<nil> {87 <nil> <nil>}")
+	requireProblem(t, call(Admin(s.options), http.MethodGet, "/api/cohort?device=x&network_cluster=poor&content=hd", ""), http.StatusNotFound, "device: ")
+}
+
+func TestADeviceNameIsTextInASpreadsheet(t *testing.T) {
+	s := newSite(t, "")
+	for device, want := range map[string]string{`=1+1`: `'=1+1,`, "\t@a": `'@a,`, `-x,"y"`: `"'-x,""y""",`, `a;=b`: `a;'=b,`, "sm-a5": "sm-a5,"} {
+		s.playOn(t, device)
+		equal(t, device, strings.Contains(call(Admin(s.options), http.MethodGet, "/api/cohorts.csv", "").Body.String(), "\n"+want+"unknown,hd,bootstrap,t"), true)
+	}
+}
+
+func TestThePlaygroundLeavesNoTrace(t *testing.T) {
+	s := newSite(t, "")
+	admin := Admin(s.options)
+	w := call(admin, http.MethodPost, "/api/playground", `{"client_id":"u","downloads":`+steady+`,"candidates":`+three+`}`)
+	equal(t, "answer", fmt.Sprint(strings.Contains(w.Body.String(), `"kbps":8000`), strings.Contains(w.Body.String(), "ticket"), s.histories.Len()), "true false 0")
+	equal(t, "counted", strings.Contains(call(admin, http.MethodGet, "/metrics", "").Body.String(), `feedfit_plans_total{source="measured"} 0`), true)
+}
+
+func TestABrowserIsAskedForTheAdminKey(t *testing.T) {
+	s := newSite(t, "s3cret")
+	admin, password := Admin(s.options), "Basic "+base64.StdEncoding.EncodeToString([]byte("anyone:s3cret"))
+	w := call(admin, http.MethodGet, "/", "")
+	equal(t, "challenge", fmt.Sprint(w.Code, strings.HasPrefix(w.Header().Get("WWW-Authenticate"), "Basic ")), "401 true")
+	w = call(admin, http.MethodGet, "/", "", "Authorization", password, "Sec-Fetch-Site", "cross-site")
+	equal(t, "a link from elsewhere", fmt.Sprint(w.Code, strings.Contains(w.Body.String(), "Simulated")), "200 false")
+	equal(t, "a command from elsewhere", call(admin, http.MethodPost, "/api/pause", "", "Authorization", password, "Sec-Fetch-Site", "cross-site").Code, 403)
+}
+
+func TestOnlyReportsAreOpenToOtherOrigins(t *testing.T) {
+	s := newSite(t, "")
+	for request, want := range map[string]string{"OPTIONS /report": "204*", "POST /report": "400*", "OPTIONS /rerank": "405", "POST /rerank": "400"} {
+		method, path, _ := strings.Cut(request, " ")
+		w := call(s.main, method, path, "", "Origin", "https://app.example")
+		equal(t, request, fmt.Sprint(w.Code, w.Header().Get("Access-Control-Allow-Origin")), want)
+	}
+}
+
+// BenchmarkCohortPage is one page of the dashboard's list, at 10,000 cohorts.
+func BenchmarkCohortPage(b *testing.B) {
+	s := newSite(b, "")
+	var claims []playback.Claim
+	for i := range 10_000 {
+		served := playback.Served{Cohort: playback.Cohort{Device: fmt.Sprint("phone ", i)}}
+		claims = append(claims, playback.Claim{Play: playback.Play{Served: served, Lane: uint8(i % playback.Lanes)}, Serial: uint64(i), Expires: s.now})
+	}
+	if _, err := s.store.Add(claims, s.now); err != nil {
+		b.Fatal(err)
+	}
+	admin := Admin(s.options)
+	call(admin, http.MethodGet, "/api/status", "")
+	for b.Loop() {
+		call(admin, http.MethodGet, "/api/cohorts?sort=plays&offset=5000&limit=20", "")
+	}
+}

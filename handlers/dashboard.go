@@ -1,0 +1,35 @@
+package handlers
+
+import (
+	"embed"
+	"html/template"
+	"net/http"
+)
+
+//go:embed dashboard
+var dashboardFiles embed.FS
+
+var dashboardPage = template.Must(template.ParseFS(dashboardFiles, "dashboard/index.html"))
+
+// dashboard is the one page. It can load nothing from elsewhere, and cannot be framed.
+func (s server) dashboard(w http.ResponseWriter, _ *http.Request) error {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'")
+	_ = dashboardPage.Execute(w, s.Simulated) // a failed write means that the caller has gone
+	return nil
+}
+
+// playground is /rerank for a viewer who is not remembered, and is left out of the metrics.
+func (s server) playground(w http.ResponseWriter, r *http.Request) error {
+	call := new(rerankCall)
+	defer call.release()
+	sent, err := call.take(r, &s.Gate.plans)
+	if err != nil {
+		return err
+	}
+	call.request.ClientID = ""
+	if err := call.plan(s.Feed, sent); err != nil {
+		return err
+	}
+	return call.send(w, &call.answer)
+}

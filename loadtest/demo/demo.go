@@ -1,0 +1,117 @@
+// Package demo is simulated viewers that call a running service over HTTP, and
+// a story for them: a new device arrives, is tuned, and then drifts.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"feedfit/loadtest/fleet"
+	"feedfit/playback"
+	"feedfit/playback/live"
+)
+
+// Settings are the service's flags that bring weeks down to seconds.
+var Settings = []string{"--min-plays", "1500", "--half-life", "10s", "--patience", "30s", "--holdout", "0.1", "--max-plays", "20000000"}
+
+// newcomer is the cohort to watch. The trial does not have its device.
+var newcomer = playback.Cohort{Device: "simulated new phone", Cluster: playback.Fair, Content: playback.HD}
+
+// Demo is one run.
+type Demo struct {
+	Trial []byte // the text of the trial that the service should start with
+
+	fleet     *fleet.Fleet
+	catalogue *playback.Catalogue
+	broken    atomic.Pointer[string] // the treatment that an update has made stall on the new device
+}
+
+// New draws the fleet.
+func New(rng *rand.Rand) (*Demo, error) {
+	const devices = 5
+	catalogue, err := playback.LoadCatalogue("")
+	if err != nil {
+		return nil, err
+	}
+	d := &Demo{fleet: fleet.New(devices, rng), catalogue: catalogue}
+	d.Trial = d.fleet.TrialFile(catalogue, rng)
+	d.broken.Store(new(""))
+	return d, nil
+}
+
+// Run sends traffic to the service's two addresses, and tells out what happens, until ctx ends.
+func (d *Demo) Run(ctx context.Context, main, admin string, out io.Writer) {
+	const apps, visitEvery = 16, 50 * time.Millisecond
+	query := url.Values{"device": {newcomer.Device}, "network_cluster": {newcomer.Cluster.String()}, "content": {newcomer.Content.String()}}.Encode()
+	fmt.Fprintf(out, "All of this is simulated. Ctrl-C stops it.\n\nDashboard:      http://%s/\nThe new device: http://%[1]s/#/cohort?%s\n\n", admin, query)
+	var viewers sync.WaitGroup
+	defer viewers.Wait()
+	for app := range apps {
+		v := newViewer(d, "http://"+main, app)
+		viewers.Go(func() { every(ctx, visitEvery, func() { v.visit(ctx) }) })
+	}
+	s := story{Demo: d, out: out, began: time.Now()}
+	every(ctx, 500*time.Millisecond, func() {
+		if status, err := call[live.CohortStatus](ctx, "http://"+admin+"/api/cohort?"+query, nil); err == nil {
+			s.follow(status)
+		}
+	})
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for ticks := time.Tick(interval); ; do() {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// story says only what the service shows. The drift is the one thing that it causes.
+type story struct {
+	*Demo
+	out       io.Writer
+	began     time.Time
+	phase     playback.Phase
+	nextDrift time.Time
+	drifting  bool
+}
+
+func (s *story) say(format string, args ...any) {
+	fmt.Fprintf(s.out, "%4.0f s  %s\n", time.Since(s.began).Seconds(), fmt.Sprintf(format, args...))
+}
+
+func (s *story) follow(status live.CohortStatus) {
+	const calm = 10 * time.Second
+	leader, brokenShare := status.Treatments[0], 0.0
+	var ids []string
+	for _, t := range status.Treatments {
+		if ids = append(ids, t.ID); t.Share > leader.Share {
+			leader = t
+		}
+		if t.ID == *s.broken.Load() {
+			brokenShare = t.Share
+		}
+	}
+	switch {
+	case status.Phase != s.phase:
+		s.phase, s.nextDrift, s.drifting = status.Phase, time.Now().Add(calm), false
+		s.say("The new device is in the %s phase after %d plays, with %s.", s.phase, status.Plays, strings.Join(ids, ", "))
+	case s.phase != playback.PhaseReady:
+	case s.drifting && brokenShare < 0.1:
+		s.nextDrift, s.drifting = time.Now().Add(2*calm), false
+		s.say("Traffic has followed: %s is down to %.0f%%, and %s leads with %.0f%%.", *s.broken.Load(), 100*brokenShare, leader.ID, 100*leader.Share)
+	case !s.drifting && time.Now().After(s.nextDrift):
+		s.broken.Store(&leader.ID)
+		s.drifting = true
+		s.say("Drift: an update makes %s stall on it. It had %.0f%% of the traffic.", leader.ID, 100*leader.Share)
+	}
+}

@@ -1,0 +1,114 @@
+package demo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"time"
+
+	"feedfit/handlers/client"
+	"feedfit/playback"
+)
+
+var direct = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: 5 * time.Second}
+
+// call posts a report, or gets if there is none.
+func call[Answer any](ctx context.Context, url string, sent *report) (answer Answer, err error) {
+	method, body := http.MethodGet, new(bytes.Buffer)
+	if sent != nil {
+		method, err = http.MethodPost, json.NewEncoder(body).Encode(sent)
+	}
+	req, reqErr := http.NewRequestWithContext(ctx, method, url, body)
+	if err := cmp.Or(err, reqErr); err != nil {
+		return answer, err
+	}
+	resp, err := direct.Do(req)
+	if err != nil {
+		return answer, err
+	}
+	defer resp.Body.Close()
+	if err = json.NewDecoder(resp.Body).Decode(&answer); resp.StatusCode != http.StatusOK {
+		err = errors.New(resp.Status)
+	}
+	return answer, err
+}
+
+type report struct {
+	Ticket    string            `json:"ticket"`
+	Downloads []client.Download `json:"downloads"`
+	Plays     []play            `json:"plays"`
+}
+
+// play spells out the zeros that Figures leaves out.
+type play struct {
+	Ticket        string  `json:"ticket"`
+	StartupMs     float64 `json:"startup_ms"`
+	Stalls        int64   `json:"stalls"`
+	LargeSwitches int64   `json:"large_switches"`
+	DegradedShare float64 `json:"degraded_share"`
+}
+
+// viewer plays one client after another, of those that are its own.
+type viewer struct {
+	*Demo
+	app    int
+	server client.Client
+	rng    *rand.Rand
+	met    map[int]bool
+}
+
+func newViewer(d *Demo, url string, app int) *viewer {
+	return &viewer{d, app, client.Client{URL: url, Timeout: time.Second}, rand.New(rand.NewPCG(uint64(app), 1)), map[int]bool{}}
+}
+
+func (v *viewer) logNormal(median, sigma float64) float64 {
+	return median * math.Exp(sigma*v.rng.NormFloat64())
+}
+
+func (v *viewer) download(cluster playback.Cluster) []client.Download {
+	const rttMs = 45.0
+	kbps := map[playback.Cluster]float64{playback.Poor: 900, playback.Fair: 2900, playback.Good: 10_000}[cluster]
+	ms := v.logNormal(2000, 0.3)
+	return []client.Download{{Bytes: int64(v.logNormal(kbps, 0.25) * ms / 8), DurationMs: rttMs + ms, TTFBMs: new(rttMs)}}
+}
+
+// visit gives up quietly on a failure, as an app would.
+func (v *viewer) visit(ctx context.Context) {
+	const clients = 1000
+	number, cohort := v.rng.IntN(clients), newcomer
+	if number%5 < 2 {
+		cohort = v.fleet.Cohorts[(v.app+number/5)%len(v.fleet.Cohorts)]
+	}
+	req := client.Request{ClientID: fmt.Sprint("simulated-", v.app, "-", number), Device: cohort.Device}
+	if !v.met[number] {
+		v.met[number], req.Downloads = true, v.download(cohort.Cluster)
+	}
+	for i := range 12 {
+		req.Candidates = append(req.Candidates, client.Candidate{
+			ID: fmt.Sprint("v", i), Score: v.logNormal(7, 0.6), SizeBytes: int64(v.logNormal(5e5, 0.65)), Content: cohort.Content.String(),
+		})
+	}
+	slices.SortFunc(req.Candidates, func(a, b client.Candidate) int { return cmp.Compare(b.Score, a.Score) })
+	list := v.server.Rerank(ctx, &req)
+	if list.Fallback != nil {
+		return
+	}
+	sent := report{Ticket: list.Videos[0].Ticket, Downloads: v.download(cohort.Cluster)}
+	for _, video := range list.Videos {
+		place, _ := v.catalogue.Find(video.Treatment)
+		odds := v.fleet.Odds(cohort, v.catalogue.Treatments[place])
+		if cohort == newcomer && video.Treatment == *v.broken.Load() {
+			odds.Stall += 0.15
+		}
+		p := odds.Play(v.rng)
+		sent.Plays = append(sent.Plays, play{video.Ticket, p.StartupMs, p.Stalls, p.LargeSwitches, p.DegradedShare})
+	}
+	_, _ = call[struct{}](ctx, v.server.URL+"/report", &sent)
+}
