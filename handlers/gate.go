@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"net/http"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 // Gate turns requests away when the service is past its capacity, and knows when it is draining.
 type Gate struct {
 	maxWait  time.Duration
-	wait     func() time.Duration
+	wait     func() Wait
 	refusals *rate.Limiter
 	draining atomic.Bool
 	arrived  atomic.Uint64
@@ -32,19 +33,25 @@ type lane struct {
 
 // Limits are a Gate's.
 type Limits struct {
-	MaxWait   time.Duration        // for the processor, past which plans are refused; reports are at half of it
-	Wait      func() time.Duration // how long a request now waits for it
-	BodyBytes int64                // for large bodies, on each route
+	MaxWait   time.Duration // for the processor, past which plans are refused; reports are at half of it
+	Wait      func() Wait
+	BodyBytes int64 // for large bodies, on each route
+}
+
+// Wait is how long requests are queuing for the processor. It is zero unless the queue has lasted.
+type Wait struct {
+	Usual   time.Duration
+	AtLeast time.Duration // for the request whose turn it is
 }
 
 // NewGate returns an open one.
 func NewGate(limits Limits) *Gate {
-	// A refusal costs about 25 µs. At this rate they leave over 80% of the processor for answers.
-	const refusalsPerCore = 6000
+	// A refusal costs about 30 µs. At this rate they leave over 80% of the processor for answers.
+	const refusalsPerCore = 5500
 	// Reports wait for the store, and what waits holds memory.
 	const reportSlots = 500
 	perSecond := refusalsPerCore * runtime.GOMAXPROCS(0)
-	g := &Gate{maxWait: limits.MaxWait, wait: limits.Wait, refusals: rate.NewLimiter(rate.Limit(perSecond), perSecond/20)}
+	g := &Gate{maxWait: limits.MaxWait, wait: limits.Wait, refusals: rate.NewLimiter(rate.Limit(perSecond), perSecond/5)}
 	g.plans.bodyBytes.Store(limits.BodyBytes)
 	g.reports.bodyBytes.Store(limits.BodyBytes)
 	g.reports.slots.Store(reportSlots)
@@ -69,18 +76,42 @@ var (
 	errFlood      = retryLater(http.StatusTooManyRequests, "ticket: this client sends reports too often; put more in each")
 )
 
-// admit refuses a request, before it reads its body, if it has waited over a share of the limit.
-func (g *Gate) admit(share float64, next handler) handler {
-	limit := time.Duration(share * float64(g.maxWait))
+// Plans are refused one by one, when they have waited too long. Reports are refused as soon as most wait half as long.
+func (g *Gate) planIsLate(w Wait) bool   { return w.AtLeast > g.maxWait }
+func (g *Gate) reportIsLate(w Wait) bool { return max(w.Usual, w.AtLeast) > g.maxWait/2 }
+
+// admit refuses a late request without decoding it.
+func (g *Gate) admit(isLate func(Wait) bool, next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		g.arrived.Add(1)
 		if g.draining.Load() {
 			w.Header().Set("Connection", "close")
 		}
-		if g.wait() > limit && g.refusals.Allow() {
-			return errOverloaded
+		if !isLate(g.wait()) {
+			return next(w, r)
 		}
-		return next(w, r)
+		// Refusing a small request costs nearly as much as answering it, so fewer of those are refused.
+		const smallBytes, smallCost = 16 << 10, 4
+		cost := 1
+		if r.ContentLength < smallBytes {
+			cost = smallCost
+		}
+		if !g.refusals.AllowN(time.Now(), cost) {
+			return next(w, r)
+		}
+		discard(r)
+		return errOverloaded
+	}
+}
+
+var discardRooms = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// discard takes one large read of a body, where net/http would clear it in many small ones.
+func discard(r *http.Request) {
+	room := discardRooms.Get().(*[64 << 10]byte)
+	defer discardRooms.Put(room)
+	for range 2 { // the first gives only what came with the headers
+		_, _ = r.Body.Read(room[:]) // net/http sees to what is left, or has failed
 	}
 }
 

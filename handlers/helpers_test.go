@@ -60,7 +60,7 @@ func newSiteWith(t testing.TB, key string, learning live.Options) *site {
 		t.Fatal(err)
 	}
 	s.histories, s.keys = bandwidth.NewStore(1000), feed.Keyring{{Secret: feed.Secret{1}}}
-	gate := NewGate(Limits{MaxWait: 50 * time.Millisecond, Wait: func() time.Duration { return s.wait }, BodyBytes: 4 << 20})
+	gate := NewGate(Limits{MaxWait: 50 * time.Millisecond, Wait: func() Wait { return Wait{s.wait, s.wait} }, BodyBytes: 4 << 20})
 	s.options = Options{Keys: strings.Fields(key), Log: log, Gate: gate, Learner: learner, Export: kept.Export, Feed: &feed.Service{
 		Model: bandwidth.DefaultModel(), Histories: s.histories, Policy: learner.Policy,
 		Plays: kept, Keys: func() feed.Keyring { return s.keys }, Now: clock, Random: rand.Uint64,

@@ -88,7 +88,7 @@ func (g Gauges) register(with promauto.Factory) {
 	gauge("feedfit_clients", "Clients whose bandwidth is in this process's memory.", nil, func() float64 { return float64(g.Clients()) })
 	gauge("feedfit_store_up", "1 if the store took the last write or call.", nil, flag(g.StoreUp))
 	gauge("feedfit_leader", "1 on the replica that learns.", nil, flag(g.Learner.Leads))
-	gauge("feedfit_wait_seconds", "How long a request now waits for the processor.", nil, func() float64 { return g.Gate.wait().Seconds() })
+	gauge("feedfit_wait_seconds", "How long requests wait for the processor, once a queue has lasted.", nil, func() float64 { return g.Gate.wait().Usual.Seconds() })
 	for _, phase := range playback.Phases() {
 		gauge("feedfit_cohorts", "Cohorts, by phase.", prometheus.Labels{"phase": string(phase)}, func() float64 { return float64(g.Learner.Census()[phase]) })
 	}

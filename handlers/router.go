@@ -45,8 +45,8 @@ func Main(o Options) (http.Handler, error) {
 	}
 	s := server{o, &rate.Sometimes{Interval: time.Minute}}
 	r := s.newRouter()
-	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Keys, "FEEDFIT_API_KEY", o.Gate.admit(1, s.rerank)))))
-	r.Post("/report", s.handle(fromAnyOrigin(o.Metrics.measure("report", o.Gate.admit(0.5, s.report)))))
+	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", requireKey(o.Keys, "FEEDFIT_API_KEY", o.Gate.admit(o.Gate.planIsLate, s.rerank)))))
+	r.Post("/report", s.handle(fromAnyOrigin(o.Metrics.measure("report", o.Gate.admit(o.Gate.reportIsLate, s.report)))))
 	r.Options("/report", s.handle(fromAnyOrigin(preflight)))
 	r.Get("/openapi.json", s.handle(fromAnyOrigin(describe)))
 	for path, probe := range map[string]handler{"/healthz": healthz, "/readyz": s.readyz} {

@@ -2,12 +2,7 @@ package loadtest
 
 import (
 	"bufio"
-	"bytes"
-	"fmt"
-	"os"
-	"regexp"
 	"runtime"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -79,39 +74,4 @@ func BenchmarkOverload(b *testing.B) {
 			b.ReportMetric(median(recovery), "s-to-recover")
 		})
 	}
-}
-
-// BenchmarkMemoryCap sends b.N clients, each with a download and a device name
-// of its own, and has one in twenty report a play. It needs Linux.
-func BenchmarkMemoryCap(b *testing.B) {
-	const capMiB = 256
-	t := launch(b, 2, build(b, "feedfit/cmd/feedfit"), serveArgs(b, "--max-memory", fmt.Sprint(capMiB, "MiB"), "--max-wait", "10s")...)
-	ticket := regexp.MustCompile(`"ticket":"[^"]+"`)
-	var senders sync.WaitGroup
-	var clients atomic.Int64
-	for _, conn := range t.conns {
-		senders.Go(func() {
-			var answer bytes.Buffer
-			for client := clients.Add(1); client <= int64(b.N); client = clients.Add(1) {
-				answer.Reset()
-				err := exchangeInto(&answer, conn, post("/rerank", fmt.Appendf(nil,
-					`{"client_id":%d,"device":"invented %[1]d","downloads":[{"bytes":1e6,"duration_ms":900}],"candidates":[{"id":1,"score":1,"size_bytes":1}]}`, client)))
-				if err == nil && client%20 == 0 {
-					err = exchange(conn, post("/report", fmt.Appendf(nil,
-						`{%s,"plays":[{%[1]s,"startup_ms":1,"stalls":0,"large_switches":0,"degraded_share":0}]}`, ticket.Find(answer.Bytes()))))
-				}
-				if err != nil {
-					b.Error(err)
-					return
-				}
-			}
-		})
-	}
-	senders.Wait()
-	status, err := os.ReadFile(fmt.Sprint("/proc/", t.pid, "/status"))
-	if err != nil {
-		b.Skip(err)
-	}
-	peakKiB, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	b.ReportMetric(float64(peakKiB)/1024/capMiB, "peak/cap")
 }

@@ -198,7 +198,7 @@ func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {
 	b.sees("It measured its own set", `t\d\d\s+\d+%\s+[\d.]+ [\d.]+ to [\d.]+\s+[\d.]+ [\d.]+ to [\d.]+`)
 	b.look("cohort")
 	for name, patterns := range map[string][]string{
-		"overview":   {`\+\d+% watch time`, `\d+% fell in`, `\+[\d.]+ points, with a 95% interval of \+`, `[1-9]\d* lists a second`},
+		"overview":   {`\+\d+%\s+expected watch time`, `\d+%\s+of measurements`, `\+[\d.]+\s+points, with a 95% interval of \+`, `[1-9]\d*\s+lists a second`},
 		"cohorts":    {"1 to 20 of"},
 		"playground": {"4 of 4 on time"},
 	} {

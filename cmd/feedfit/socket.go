@@ -2,15 +2,12 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // crowd limits connections. At the limit it closes those that have gone longest
@@ -67,44 +64,4 @@ func (c *crowd) follow(conn net.Conn, state http.ConnState) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.members, m)
-}
-
-// waitMeter measures how long a request waits for the processor. Requests queue
-// in the kernel, where no handler can count them, so it sends a byte through the same queue.
-type waitMeter struct {
-	in, out *os.File
-	latest  atomic.Int64
-}
-
-func newWaitMeter() (m *waitMeter, err error) {
-	m = new(waitMeter)
-	m.out, m.in, err = os.Pipe()
-	return m, err
-}
-
-func (m *waitMeter) wait() time.Duration { return time.Duration(m.latest.Load()) }
-
-// run publishes the lower of the last two waits, since one long wait is a pause and not a queue.
-func (m *waitMeter) run(ctx context.Context) {
-	const every = 10 * time.Millisecond
-	arrived := make(chan time.Time, 1)
-	go func() {
-		defer close(arrived)
-		defer m.out.Close()
-		for one := make([]byte, 1); ; arrived <- time.Now() {
-			if _, err := m.out.Read(one); err != nil {
-				return
-			}
-		}
-	}()
-	defer m.in.Close()
-	for previous := time.Duration(0); sleep(ctx, every); {
-		sent := time.Now()
-		if _, err := m.in.Write([]byte{0}); err != nil {
-			return
-		}
-		wait := (<-arrived).Sub(sent)
-		m.latest.Store(int64(min(wait, previous)))
-		previous = wait
-	}
 }

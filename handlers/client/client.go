@@ -16,7 +16,7 @@ import (
 )
 
 // DefaultTimeout is how long a call may take in all.
-const DefaultTimeout = 50 * time.Millisecond
+const DefaultTimeout = 100 * time.Millisecond
 
 // Client is safe for concurrent use. Only URL is required.
 type Client struct {

@@ -28,11 +28,11 @@ export function lines(label, series, { top = 1.15 * Math.max(...series.flat(), 1
   return chart;
 }
 
-/** @param {{id: string, share: number}[]} parts */
-export function shareBar(parts) {
+/** @param {{id: string, share: number}[]} parts @param {boolean} [withFigures] */
+export function shareBar(parts, withFigures = true) {
   const label = parts.map(({ id, share }) => `${id} ${percent(share)}`).join(', ');
   return el('div', { class: 'bar', role: 'img', 'aria-label': label, title: label }, ...parts.map(({ id, share }, place) => (
-    el('span', { style: `flex: ${share} 0 0; ${colour(place)}` }, share >= 0.14 && `${id} ${percent(share)}`)
+    el('span', { style: `flex: ${share} 0 0; ${colour(place)}` }, share >= 0.19 && (withFigures ? `${id} ${percent(share)}` : id))
   )));
 }
 

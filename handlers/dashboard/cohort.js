@@ -89,7 +89,7 @@ export function cohort(query) {
       const detail = await get('cohort', name);
       history = [...history.slice(-120), new Map(detail.treatments.map(({ id, share }) => [id, share]))];
       if (stage.phase !== detail.phase) stage = { phase: detail.phase, order: orderOf(detail) };
-      fill(body, el('div', { class: 'split' }, phaseCard(detail), sharesCard(detail, history)), treatmentsCard(detail, name, stage.order));
+      fill(body, el('div', { class: 'split even' }, phaseCard(detail), sharesCard(detail, history)), treatmentsCard(detail, name, stage.order));
     },
   };
 }

@@ -53,19 +53,19 @@ function planGain(samples) {
   const title = 'Gain over the plain top M';
   const [plan, top] = ['plan', 'top'].map((list) => sum(samples, 'expected_worth_total', { list }) - sum(samples, 'expected_worth_total', { list, strategy: 'top' }));
   if (!(top > 0)) return card(title, empty('It shows with the first list whose strategy is not ', code('top'), '.'));
-  return card(title, figure(`${signed(100 * (plan / top - 1))}%`, 'watch time', plan > top ? 'good' : ''),
-    shareBar([{ id: 'top', share: Math.min(1, top / plan) }, { id: 'gained', share: Math.max(0, 1 - top / plan) }]),
-    note('Expected to arrive by the deadline, by your scores and our forecasts. An A/B test gives the real gain.'));
+  return card(title, figure(`${signed(100 * (plan / top - 1))}%`, 'expected watch time', plan > top ? 'good' : ''),
+    shareBar([{ id: 'top M', share: Math.min(1, top / plan) }, { id: 'gained', share: Math.max(0, 1 - top / plan) }], false),
+    note('By your scores and our forecasts. An A/B test gives the real gain.'));
 }
 
 /** @param {Sample[]} samples */
 function forecasts(samples) {
-  const title = 'Forecasts against measurements';
+  const title = 'Bandwidth forecasts';
   const counts = ['below', 'within', 'above'].map((outcome) => sum(samples, 'forecasts_total', { source: 'measured', outcome }));
   const total = counts[0] + counts[1] + counts[2];
   if (total === 0) return card(title, empty('Have apps send their downloads to ', code('POST /report'), ". This shows from a client's second report."));
   const [below, within, above] = counts.map((count) => count / total);
-  return card(title, figure(percent(within), 'fell in the 80% range'), shareBar([{ id: 'within', share: within }, { id: 'slower', share: below }, { id: 'faster', share: above }]),
+  return card(title, figure(percent(within), 'of measurements in the 80% range'), shareBar([{ id: 'within', share: within }, { id: 'slower', share: below }, { id: 'faster', share: above }], false),
     note(`${percent(below)} of ${number(total)} links were slower, and ${percent(above)} faster. About 10% each is right.`));
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // Settings are the service's flags that bring weeks down to seconds.
-var Settings = []string{"--min-plays", "1500", "--half-life", "10s", "--patience", "30s", "--holdout", "0.1", "--max-plays", "20000000"}
+var Settings = []string{"--min-plays", "2000", "--half-life", "10s", "--patience", "30s", "--holdout", "0.1", "--max-plays", "20000000"}
 
 // newcomer is the cohort to watch. The trial does not have its device.
 var newcomer = playback.Cohort{Device: "simulated new phone", Cluster: playback.Fair, Content: playback.HD}

@@ -105,7 +105,7 @@ func (v *viewer) visit(ctx context.Context) {
 		place, _ := v.catalogue.Find(video.Treatment)
 		odds := v.fleet.Odds(cohort, v.catalogue.Treatments[place])
 		if cohort == newcomer && video.Treatment == *v.broken.Load() {
-			odds.Stall += 0.15
+			odds.Stall += 0.1
 		}
 		p := odds.Play(v.rng)
 		sent.Plays = append(sent.Plays, play{video.Ticket, p.StartupMs, p.Stalls, p.LargeSwitches, p.DegradedShare})
