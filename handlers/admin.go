@@ -19,7 +19,7 @@ func Admin(o Options) http.Handler {
 	s := server{Options: o}
 	r := s.newRouter()
 	r.Get("/", s.handle(s.dashboard))
-	r.Method(http.MethodGet, "/dashboard/*", http.FileServerFS(dashboardFiles))
+	r.Method(http.MethodGet, "/dashboard/{file}", http.FileServerFS(dashboardFiles))
 	r.Post("/api/playground", s.handle(s.playground))
 	r.Get("/api/cohorts", s.handle(s.cohorts))
 	r.Get("/api/cohorts.csv", s.handle(s.cohortsCSV))

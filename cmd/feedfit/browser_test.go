@@ -174,7 +174,7 @@ func (t *transcript) Write(b []byte) (int, error) {
 
 func (t *transcript) await(test *testing.T, pattern string) (found []string) {
 	test.Helper()
-	valkeytest.Eventually(test, "the demo says "+pattern, func() bool {
+	valkeytest.Eventually(test, "the output has "+pattern, func() bool {
 		t.Lock()
 		defer t.Unlock()
 		found = regexp.MustCompile(pattern).FindStringSubmatch(t.text.String())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -166,6 +167,34 @@ func TestAlertRulesPassPromtoolAndNameRealMetrics(t *testing.T) {
 		run.Dir, run.Stdin = "../../examples/production", bytes.NewReader(metrics)
 		if output, err := run.CombinedOutput(); err != nil {
 			t.Errorf("%s: %v: %s", args, err, output)
+		}
+	}
+}
+
+func TestNoSecretReachesTheLog(t *testing.T) {
+	t.Setenv("FEEDFIT_ADMIN_KEY", "secret-key")
+	server, log := valkeytest.Start(t), new(transcript)
+	ctx, stop := context.WithCancel(t.Context())
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer stop()
+	serving.Go(func() {
+		_ = execute(ctx, io.Discard, log, append(slices.Clone(onFreePorts), "--valkey", server.URL())...) // a failure shows below
+	})
+	found := log.await(t, `"listen":"(.*?)","admin":"(.*?)"`)
+	ticket := post(t, "http://"+found[1]+"/rerank", `{"client_id":"secret-client","candidates":[{"id":1,"score":1,"size_bytes":1}]}`).Videos[0].Ticket
+	post(t, "http://u:secret-key@"+found[2]+"/api/rotate", "{}")
+	keys := strings.Fields(server.Do("HGET", "feedfit:{state}:meta", "keys"))
+	server.Stop()
+	for _, url := range []string{"http://" + found[1] + "/report", "http://u:secret-wrong@" + found[2] + "/api/pause"} {
+		if _, err := fetch(t.Context(), url, reportOf(ticket)); err == nil {
+			t.Errorf("%s was not refused", url)
+		}
+	}
+	text := log.await(t, `(?s).*reports are being refused.*`)[0]
+	for _, secret := range []string{"secret-", ticket, keys[0], keys[1]} {
+		if strings.Contains(text, secret) {
+			t.Errorf("%s is in the log: %s", secret, text)
 		}
 	}
 }

@@ -34,8 +34,8 @@ type replica struct {
 	*exec.Cmd
 }
 
-func newReplica(t *testing.T, url string, args ...string) (r replica) {
-	r.service, r.Cmd = spawn(t, append([]string{"--valkey", url, "--valkey-budget", "200ms", "--rct", exampleTrial, "--min-plays", "40"}, args...)...)
+func newReplica(t *testing.T, url string) (r replica) {
+	r.service, r.Cmd = spawn(t, "--valkey", url, "--valkey-budget", "200ms", "--rct", exampleTrial, "--min-plays", "40")
 	return r
 }
 

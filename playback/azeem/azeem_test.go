@@ -254,3 +254,28 @@ func TestAdviceIsWholeAndRepeatableOnAnyTrial(t *testing.T) {
 		}
 	}
 }
+
+func TestEstimatesCoverTheTruth(t *testing.T) {
+	const treatments = 28
+	rng := rand.New(rand.NewPCG(8, 0))
+	estimator := NewEstimator(NewMatrix(hills(42, treatments, 0.3, rng), featuresOf(t, treatments), Unpaced), Unpaced)
+	for _, measured := range [][]int{nil, {2, 9, 14, 20, 26}} {
+		var covered, width float64
+		truths := hills(35, treatments, 0, rng)
+		for _, truth := range truths {
+			row := playback.Row{Cohort: playback.Cohort{Device: "new", Cluster: truth.Cluster}}
+			for _, treatment := range measured {
+				row.Results = append(row.Results, truth.Results[treatment])
+			}
+			for treatment, e := range estimator.Estimate([]playback.Row{row}, Unpaced) {
+				each := 1 / float64(len(truths)*treatments)
+				if width += each * e.Deviation; math.Abs(e.QoE-truth.Results[treatment].QoE) <= 1.96*e.Deviation+1e-3 {
+					covered += each
+				}
+			}
+		}
+		if covered < 0.88 || measured != nil && width > 0.5 {
+			t.Errorf("with %v measured, %v are covered, at a deviation of %v", measured, covered, width)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
@@ -66,6 +67,7 @@ func (s *Store) commitInGroups() {
 		case first := <-s.claims:
 			group = append(group, first)
 		}
+		runtime.Gosched() // reports that are ready to run join this commit
 		for plays := len(group[0].claims); plays < mostInCommit && len(s.claims) > 0; {
 			group = append(group, <-s.claims)
 			plays += len(group[len(group)-1].claims)

@@ -1,0 +1,135 @@
+//go:build unix
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"feedfit/config"
+	"feedfit/loadtest/valkeytest"
+)
+
+var codeBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
+
+// eachPage gives the test the README and each page of docs/.
+func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
+	paths, err := filepath.Glob("../../docs/*.md")
+	must(t, err)
+	for _, path := range append(paths, "../../README.md") {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, string(text)) })
+	}
+}
+
+// reader follows one page in a folder of its own, on free ports.
+type reader struct {
+	t         *testing.T
+	root, dir string
+	service
+	stop func()
+}
+
+func (r *reader) serve(args ...string) {
+	r.stop()
+	for i := range args {
+		args[i] = strings.Replace(args[i], "examples/", r.root+"/examples/", 1)
+	}
+	r.service, r.stop = start(r.t, append(args, "--data-dir", filepath.Join(r.dir, "data"))...)
+}
+
+func (r *reader) run(script string) {
+	script = strings.ReplaceAll(script, "go run ./cmd/feedfit", "feedfit")
+	if args, isServe := strings.CutPrefix(script, "feedfit serve"); isServe {
+		r.serve(strings.Fields(args)...)
+		return
+	}
+	if r.Listen == "" {
+		r.serve("--rct", exampleTrial[len("../../"):])
+	}
+	script = strings.NewReplacer(
+		"feedfit demo", "feedfit demo --listen 127.0.0.1:0 --admin-listen 127.0.0.1:0 --duration 1s", "go run", "go -C "+r.root+" run",
+		"localhost:8080", r.addr(), "localhost:8081", strings.TrimPrefix(r.Admin, "http://"),
+	).Replace(script)
+	self, err := os.Executable()
+	must(r.t, err)
+	tools := fmt.Sprintf(`feedfit() { RUN_AS_FEEDFIT=1 %q "$@"; }; curl() { %q --noproxy '*' --fail-with-body "$@"; }; `, self, valkeytest.Program(r.t, "curl"))
+	shell := exec.CommandContext(r.t.Context(), valkeytest.Program(r.t, "bash"), "-euo", "pipefail", "-c", tools+script)
+	shell.Dir, shell.Env = r.dir, append(os.Environ(), "FEEDFIT_DATA_DIR="+filepath.Join(r.dir, "data"))
+	if output, err := shell.CombinedOutput(); err != nil {
+		r.t.Errorf("%s%v: %s", script, err, output)
+	}
+}
+
+// compile builds a snippet as the body of a function.
+func (r *reader) compile(snippet string) {
+	program := "package main\nimport (\"context\"; \"fmt\"; \"log\"; \"os\"; \"feedfit/handlers/client\")\nfunc main() {\nctx := context.Background()\n" + snippet + "}\n"
+	must(r.t, os.WriteFile(filepath.Join(r.dir, "main.go"), []byte(program), 0o600))
+	if output, err := exec.CommandContext(r.t.Context(), "go", "vet", filepath.Join(r.dir, "main.go")).CombinedOutput(); err != nil {
+		r.t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestTheDocsCommandsAndExamplesRun(t *testing.T) {
+	root, err := filepath.Abs("../..")
+	must(t, err)
+	eachPage(t, func(t *testing.T, _, text string) {
+		r := &reader{t: t, root: root, dir: t.TempDir(), stop: func() {}}
+		must(t, os.Symlink(filepath.Join(root, "examples"), filepath.Join(r.dir, "examples")))
+		for _, block := range codeBlock.FindAllStringSubmatch(text, -1) {
+			switch language, code := block[1], block[2]; {
+			case language == "sh":
+				r.run(code)
+			case language == "go":
+				r.compile(code)
+			case language == "json" && strings.Contains(code, `"candidates"`):
+				r.run("curl localhost:8080/rerank -d '" + code + "'")
+			case language == "shell":
+				for _, line := range regexp.MustCompile(`(?m)^feedfit (.*)`).FindAllStringSubmatch(code, -1) {
+					cmd, args, err := newRoot().Find(strings.Fields(line[1]))
+					must(t, err)
+					must(t, cmd.ParseFlags(args))
+				}
+			}
+		}
+	})
+}
+
+func TestTheDocsLinksLeadSomewhere(t *testing.T) {
+	eachPage(t, func(t *testing.T, path, text string) {
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
+			_, err := os.Stat(target)
+			page, _ := os.ReadFile(target) // it may be a folder
+			if heading := "(?im)^#+ " + strings.ReplaceAll(link[2], "-", "[ /]+") + "$"; err != nil || link[2] != "" && !regexp.MustCompile(heading).Match(page) {
+				t.Errorf("%s leads nowhere", link[0])
+			}
+		}
+	})
+}
+
+func TestEverySettingIsDocumentedAndEveryCommandHasAnExample(t *testing.T) {
+	page, err := os.ReadFile("../../docs/configuration.md")
+	must(t, err)
+	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
+	config.AddFlags(flags)
+	flags.VisitAll(func(f *pflag.Flag) {
+		if !strings.Contains(string(page), "`"+f.Name+"`") {
+			t.Errorf("%s is not documented", f.Name)
+		}
+	})
+	for _, cmd := range newRoot().Commands() {
+		if !strings.Contains(cmd.Example, "feedfit "+cmd.Name()) {
+			t.Errorf("%s has no example", cmd.Name())
+		}
+	}
+}
