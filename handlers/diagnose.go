@@ -39,7 +39,7 @@ type shapeWalk struct {
 
 // check reads one value, and returns its first fault or nil.
 func (w shapeWalk) check(wire reflect.Type, path string) *problem {
-	if isNumber := wire.Kind() == reflect.Float64; isNumber || wire == reflect.TypeFor[value]() {
+	if isNumber := wire.Kind() == reflect.Float64; isNumber || wire == reflect.TypeFor[value]() || wire == reflect.TypeFor[*value]() {
 		var v value
 		_ = w.Decode(&v)
 		if _, ok := v.number(); isNumber && !ok && !v.absent() {

@@ -51,7 +51,7 @@ func explain(sent *rerankRequest, ids renditionIDs, result *feed.Answer, videos 
 	}
 	for i, out := range from.LeftOut {
 		if e.LeftOut = append(e.LeftOut, entry(sent.Candidates[out.Index].ID, out)); out.Reason == rerank.GroupFull {
-			e.LeftOut[i].Group = sent.Candidates[out.Index].Group
+			e.LeftOut[i].Group = *sent.Candidates[out.Index].Group
 		}
 	}
 	for place, v := range videos {

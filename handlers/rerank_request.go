@@ -52,9 +52,10 @@ type candidate struct {
 	CachedBytes float64 `json:"cached_bytes"`
 	Content     value   `json:"content"`
 	Meta        value   `json:"meta"`
-	Renditions  value   `json:"renditions"`
-	Group       value   `json:"group"`
-	Pin         float64 `json:"pin"`
+	// Pointers keep it small for the requests that have none of these.
+	Renditions *value  `json:"renditions"`
+	Group      *value  `json:"group"`
+	Pin        float64 `json:"pin"`
 }
 
 // rerankLengths measures the lists in no memory.

@@ -48,15 +48,15 @@ func (c *candidate) hasTerms() bool {
 
 func (t *termsReader) read(f *fields, c *candidate) *feed.Terms {
 	var terms feed.Terms
-	if !c.Group.absent() && view(c.Group) != `""` {
-		terms.Group = f.id("group", c.Group)
+	if c.Group != nil && !c.Group.absent() && view(*c.Group) != `""` {
+		terms.Group = f.id("group", *c.Group)
 	}
 	if terms.Pinned = !math.IsNaN(c.Pin); terms.Pinned {
 		if terms.Pin = int(c.Pin); !isSize(c.Pin) || c.Pin >= maxCount {
 			f.fail("pin", valueOf(c.Pin), wholeRange(0, maxCount-1))
 		}
 	}
-	if !c.Renditions.absent() && t.decode(f, c.Renditions) {
+	if c.Renditions != nil && !c.Renditions.absent() && t.decode(f, *c.Renditions) {
 		terms.Renditions = t.readRenditions(f, c)
 	}
 	t.terms = append(t.terms, terms)

@@ -295,3 +295,18 @@ func FuzzRerank(f *testing.F) {
 		}
 	})
 }
+
+func TestEveryEscapeAndControlCharacterIsFound(t *testing.T) {
+	for length := 1; length <= 26; length++ {
+		for at := range length {
+			for c := range 256 {
+				for _, filler := range []string{"a", " ", "]", "\xff"} {
+					v := value(strings.Repeat(filler, length))
+					if v[at] = byte(c); v.isPlain() != (c >= ' ' && c != '\\') {
+						t.Fatalf("%q", v)
+					}
+				}
+			}
+		}
+	}
+}

@@ -15,7 +15,7 @@ type Request struct {
 	Device     string
 	Network    bandwidth.Network
 	Downloads  []bandwidth.Download
-	Candidates []Candidate
+	Candidates []Candidate // under 65,536
 	Count      int
 	DeadlineMs float64
 	Strategy   rerank.Strategy
@@ -127,7 +127,7 @@ func (a *Answer) plan(req *Request, lastRound rerank.LastRound) (err error) {
 		LastRound:  lastRound,
 	}
 	var plan rerank.Plan
-	ruled := req.hasRules()
+	ruled := req.PendingBytes > 0 || a.distinct.hasTerms && req.termsBind()
 	if ruled {
 		a.rules.write(req, a.distinct.places, &a.treatments)
 		plan, err = a.planner.PlanUnder(&task, &a.rules.Rules)

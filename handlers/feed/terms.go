@@ -15,14 +15,11 @@ type Terms struct {
 	Pin        int
 }
 
-// hasRules says whether the request needs the slower search.
-func (r *Request) hasRules() bool {
-	for i := range r.Candidates {
-		if t := r.Candidates[i].Terms; t != nil && (t.Pinned || len(t.Renditions) > 0 || r.MaxPerGroup > 0) {
-			return true
-		}
-	}
-	return r.PendingBytes > 0
+// termsBind is false if the candidates have only groups, with no limit on them.
+func (r *Request) termsBind() bool {
+	return r.MaxPerGroup > 0 || slices.ContainsFunc(r.Candidates, func(c Candidate) bool {
+		return c.Terms != nil && (c.Terms.Pinned || len(c.Terms.Renditions) > 0)
+	})
 }
 
 // ruleBook turns a request's terms into the planner's rules, in reused memory.
