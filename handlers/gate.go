@@ -46,8 +46,8 @@ type Wait struct {
 
 // NewGate returns an open one.
 func NewGate(limits Limits) *Gate {
-	// A refusal costs about 30 µs. At this rate they leave over 80% of the processor for answers.
-	const refusalsPerCore = 5500
+	// A refusal costs about 25 µs. At this rate they leave over 80% of the processor for answers.
+	const refusalsPerCore = 7500
 	// Reports wait for the store, and what waits holds memory.
 	const reportSlots = 500
 	perSecond := refusalsPerCore * runtime.GOMAXPROCS(0)
@@ -66,7 +66,7 @@ func (g *Gate) Arrived() uint64 { return g.arrived.Load() }
 
 func retryLater(status int, format string, args ...any) *problem {
 	p := refuse(status, format, args...)
-	p.retryAfter = "1"
+	p.retryAfter, p.text = "1", p.encoded()
 	return p
 }
 
@@ -91,7 +91,7 @@ func (g *Gate) admit(isLate func(Wait) bool, next handler) handler {
 			return next(w, r)
 		}
 		// Refusing a small request costs nearly as much as answering it, so fewer of those are refused.
-		const smallBytes, smallCost = 16 << 10, 4
+		const smallBytes, smallCost = 16 << 10, 8
 		cost := 1
 		if r.ContentLength < smallBytes {
 			cost = smallCost

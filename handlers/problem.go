@@ -16,12 +16,21 @@ type problem struct {
 	Detail string `json:"detail"`
 
 	retryAfter string // in seconds
+	text       []byte // its JSON, if it is sent too often to encode each time
 }
 
 func (p *problem) Error() string { return p.Detail }
 
+func (p *problem) encoded() []byte {
+	if p.text != nil {
+		return p.text
+	}
+	text, _ := json.Marshal(p) // strings and a number cannot fail
+	return append(text, '\n')
+}
+
 func refuse(status int, format string, args ...any) *problem {
-	return &problem{"about:blank", http.StatusText(status), status, fmt.Sprintf(format, args...), ""}
+	return &problem{"about:blank", http.StatusText(status), status, fmt.Sprintf(format, args...), "", nil}
 }
 
 func badRequest(format string, args ...any) *problem {
@@ -70,7 +79,7 @@ func (s server) handle(h handler) http.HandlerFunc {
 			w.Header().Set("Retry-After", p.retryAfter)
 		}
 		w.WriteHeader(p.Status)
-		_ = json.NewEncoder(w).Encode(p) // a failed write means that the caller has gone
+		_, _ = w.Write(p.encoded()) // a failed write means that the caller has gone
 	}
 }
 

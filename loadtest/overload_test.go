@@ -48,7 +48,8 @@ func (t *target) offer(requests [][]byte, rate float64, lasting time.Duration) (
 	return float64(good.Load()) / max(lasting, time.Since(began)).Seconds(), time.Duration(bad.Load())
 }
 
-// BenchmarkOverload offers one core twice what it can answer, and then half.
+// BenchmarkOverload offers one core twice what it can answer, and then half. Its capacity is
+// what 16 busy connections get. Its peak is the best goodput on the caller's 2,000, at or just under that rate.
 func BenchmarkOverload(b *testing.B) {
 	binary := build(b, "feedfit/cmd/feedfit")
 	for _, s := range sizes {
@@ -59,18 +60,25 @@ func BenchmarkOverload(b *testing.B) {
 			few := t.conns
 			t.connect(b, 2000)
 			many := t.conns[len(few):]
-			var kept, recovery []float64
-			for b.Loop() {
+			var ofCapacity, ofPeak, recovery []float64
+			capacity := func() float64 {
 				t.conns = few
-				end := time.Now().Add(2 * time.Second)
-				peak := t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+				end := time.Now().Add(time.Second)
+				return t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+			}
+			for b.Loop() {
+				before := capacity()
 				t.conns = many
-				goodput, _ := t.offer(w.requests, 2*peak, 4*time.Second)
-				_, lastBad := t.offer(w.requests, peak/2, 2*time.Second)
-				kept, recovery = append(kept, goodput/peak), append(recovery, lastBad.Seconds())
+				under, _ := t.offer(w.requests, 0.85*before, time.Second)
+				level, _ := t.offer(w.requests, before, time.Second)
+				goodput, _ := t.offer(w.requests, 2*before, 3*time.Second)
+				_, lastBad := t.offer(w.requests, before/2, time.Second)
+				ofCapacity = append(ofCapacity, 2*goodput/(before+capacity())) // the machine's speed drifts
+				ofPeak, recovery = append(ofPeak, goodput/max(under, level, goodput)), append(recovery, lastBad.Seconds())
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(kept), "goodput/peak")
+			b.ReportMetric(median(ofPeak), "goodput/peak")
+			b.ReportMetric(median(ofCapacity), "goodput/capacity")
 			b.ReportMetric(median(recovery), "s-to-recover")
 		})
 	}
