@@ -38,7 +38,7 @@ var (
 func warmCodecs() error {
 	return sonic.PretouchMany([]reflect.Type{
 		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](), reflect.TypeFor[candidatesProbe](), reflect.TypeFor[rerankAnswer](),
-		reflect.TypeFor[[]rendition](), reflect.TypeFor[[]ignored](),
+		reflect.TypeFor[[]rendition](),
 		reflect.TypeFor[reportRequest](), reflect.TypeFor[download](), reflect.TypeFor[play](), reflect.TypeFor[reportAnswer](),
 	})
 }

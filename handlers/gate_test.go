@@ -101,3 +101,12 @@ func TestAnotherSitesPageCannotEvenStartAnExport(t *testing.T) {
 		equal(t, site, call(admin, http.MethodGet, "/api/export", "", "Sec-Fetch-Site", site).Code, want)
 	}
 }
+
+func TestOnlyAListsOwnCommasAreCounted(t *testing.T) {
+	for _, entry := range []string{`1`, `"a,\",]"`, `"\\"`, `{"a":[1,2],"b":"[,"}`, `[[],{}]`} {
+		for _, n := range []int{1, 2, 9} {
+			equal(t, entry, value(list(n, entry)).entries(), n)
+		}
+	}
+	equal(t, "an object", value(`{"a":1,"b":2}`).entries(), 0)
+}

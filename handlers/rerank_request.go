@@ -69,9 +69,7 @@ type longest int
 
 // UnmarshalJSON leaves faults for the real decoding to name.
 func (n *longest) UnmarshalJSON(list []byte) error {
-	var entries []ignored
-	_ = lenientJSON.UnmarshalFromString(view(list), &entries)
-	*n = max(*n, longest(len(entries)))
+	*n = max(*n, longest(value(list).entries()))
 	return nil
 }
 

@@ -71,11 +71,8 @@ func (t *termsReader) decode(f *fields, list value) bool {
 		}
 		return n > maxRenditions
 	}
-	if bytes.Count(list, []byte(",")) > 5*maxRenditions {
-		var entries longest
-		if _ = entries.UnmarshalJSON(list); tooMany(int(entries)) {
-			return false
-		}
+	if bytes.Count(list, []byte(",")) > 5*maxRenditions && tooMany(list.entries()) {
+		return false
 	}
 	for i := range t.room {
 		t.room[i] = rendition{SizeBytes: math.NaN(), Kbps: math.NaN(), Score: math.NaN()}

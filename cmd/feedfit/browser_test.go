@@ -1,7 +1,10 @@
+// The race detector would spend minutes compiling the browser's protocol.
+
+//go:build !race
+
 package main
 
 import (
-	"bytes"
 	"context"
 	"flag"
 	"fmt"
@@ -11,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"sync"
 	"testing"
 	"time"
 
@@ -158,29 +160,6 @@ func TestTheDashboardWorksByKeyboardAndKeepsNamesText(t *testing.T) {
 	b.tabTo("Request")
 	b.press("x")
 	b.sees("JSON")
-}
-
-// transcript is a command's output so far.
-type transcript struct {
-	sync.Mutex
-	text bytes.Buffer
-}
-
-func (t *transcript) Write(b []byte) (int, error) {
-	t.Lock()
-	defer t.Unlock()
-	return t.text.Write(b)
-}
-
-func (t *transcript) await(test *testing.T, pattern string) (found []string) {
-	test.Helper()
-	valkeytest.Eventually(test, "the output has "+pattern, func() bool {
-		t.Lock()
-		defer t.Unlock()
-		found = regexp.MustCompile(pattern).FindStringSubmatch(t.text.String())
-		return found != nil
-	})
-	return found
 }
 
 func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {

@@ -198,3 +198,26 @@ func TestNoSecretReachesTheLog(t *testing.T) {
 		}
 	}
 }
+
+// transcript is a command's output so far.
+type transcript struct {
+	sync.Mutex
+	text bytes.Buffer
+}
+
+func (t *transcript) Write(b []byte) (int, error) {
+	t.Lock()
+	defer t.Unlock()
+	return t.text.Write(b)
+}
+
+func (t *transcript) await(test *testing.T, pattern string) (found []string) {
+	test.Helper()
+	valkeytest.Eventually(test, "the output has "+pattern, func() bool {
+		t.Lock()
+		defer t.Unlock()
+		found = regexp.MustCompile(pattern).FindStringSubmatch(t.text.String())
+		return found != nil
+	})
+	return found
+}
