@@ -75,22 +75,24 @@ func (c command) read(body []byte) (cohort playback.Cohort, treatment string, er
 	if len(bytes.TrimSpace(body)) > 0 && strictJSON.Unmarshal(body, &sent) != nil {
 		return cohort, "", diagnose(body, reflect.TypeFor[commandRequest](), true)
 	}
+	var f fields
 	text := func(name string, v value, taken bool) string {
 		text, isText := v.text()
 		switch {
-		case err != nil:
 		case !taken && !v.absent():
-			err = badRequest("%s: is not a field of this command", name)
+			f.refuse(name, "is not a field of this command")
 		case taken && (!isText || text == "" || len(text) > maxNameBytes):
-			err = badRequest("%s: is required, and must be a string of 1 to %d bytes", name, maxNameBytes)
+			f.refuse(name, "is required, and must be a string of 1 to %d bytes", maxNameBytes)
 		}
 		return text
 	}
 	device, cluster, content := text("device", sent.Device, c.cohort), text("network_cluster", sent.Cluster, c.cohort), text("content", sent.Content, c.cohort)
 	treatment = text("treatment", sent.Treatment, c.treatment)
-	if err != nil || !c.cohort {
-		return cohort, treatment, err
+	if f.fault != nil {
+		return cohort, treatment, f.fault
 	}
-	cohort, err = parseCohort(device, cluster, content)
+	if c.cohort {
+		cohort, err = parseCohort(device, cluster, content)
+	}
 	return cohort, treatment, err
 }

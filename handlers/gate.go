@@ -22,13 +22,13 @@ type Gate struct {
 	arrived  atomic.Uint64
 
 	plans, reports lane
+	reportSlots    atomic.Int64          // left
 	senders        [1 << 17]atomic.Int64 // for clients by hash, when each will have paid off its reports, in Unix ms
 }
 
 // lane is what one route may hold, so that the open one cannot starve the other.
 type lane struct {
 	bodyBytes atomic.Int64 // left
-	slots     atomic.Int64 // left
 }
 
 // Limits are a Gate's.
@@ -54,7 +54,7 @@ func NewGate(limits Limits) *Gate {
 	g := &Gate{maxWait: limits.MaxWait, wait: limits.Wait, refusals: rate.NewLimiter(rate.Limit(perSecond), perSecond/5)}
 	g.plans.bodyBytes.Store(limits.BodyBytes)
 	g.reports.bodyBytes.Store(limits.BodyBytes)
-	g.reports.slots.Store(reportSlots)
+	g.reportSlots.Store(reportSlots)
 	return g
 }
 

@@ -78,7 +78,7 @@ func (c *reportCall) serve(o *server, w http.ResponseWriter, r *http.Request) er
 		return o.refuseReport(w, r, err)
 	case !o.Gate.allowSender(client, o.Feed.Now()):
 		return errFlood
-	case !take(&o.Gate.reports.slots, 1):
+	case !take(&o.Gate.reportSlots, 1):
 		return errOverloaded
 	}
 	downloads, plays, receipt, err := c.submit(o)
@@ -97,7 +97,7 @@ func (c *reportCall) serve(o *server, w http.ResponseWriter, r *http.Request) er
 
 // submit gives back the report's slot, and says how many entries its lists had.
 func (c *reportCall) submit(o *server) (downloads, plays int, receipt feed.Receipt, err error) {
-	defer o.Gate.reports.slots.Add(1)
+	defer o.Gate.reportSlots.Add(1)
 	name, _ := c.sent.Network.text() // anything else is unknown
 	network := bandwidth.ParseNetwork(name)
 	downloads = readEntries(&c.report.Downloads, c.sent.Downloads, func(d *download, f *fields) bandwidth.Download { return d.read(f, network) })

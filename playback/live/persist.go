@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/azeem"
 )
 
 // Store keeps a numbered log of counted plays, and the learner's documents.
@@ -71,7 +72,7 @@ func (l *Learner) stateChanged() { l.urgentState, l.outdated = true, true }
 // Flush saves everything, so that the next start has no log to replay.
 func (l *Learner) Flush() error {
 	defer l.lock()()
-	if l.pace = func() {}; !l.leads.Load() {
+	if l.pace = azeem.Unpaced; !l.leads.Load() {
 		return nil
 	}
 	return l.save(true)
