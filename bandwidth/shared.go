@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/sony/gobreaker/v2"
@@ -123,25 +122,25 @@ func (s *Shared) read(key ClientKey, h *History) error {
 	return decode(h, r.stored)
 }
 
-// RecordAndLoad reads a history, and stores the downloads afterwards. If Valkey
+// RecordAndLoad reads a history, and stores the message afterwards. If Valkey
 // is late, or what it has cannot be read, it uses its copy and says so.
-func (s *Shared) RecordAndLoad(key ClientKey, now time.Time, downloads []Download, v *Visit) (degraded bool) {
+func (s *Shared) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit) (degraded bool) {
 	err := s.read(key, &v.History)
 	if err == nil {
 		s.copies.put(key, &v.History)
-		v.Record(now, downloads)
+		v.Record(now, m)
 	} else {
-		s.copies.RecordAndLoad(key, now, downloads, v)
+		s.copies.RecordAndLoad(key, now, m, v)
 	}
-	if len(v.Skips) < len(downloads) && !errors.Is(err, errUnreadable) {
-		s.submit(key, update{now, slices.Clone(downloads), new(Visit), make(chan error, 1)})
+	if v.changed && !errors.Is(err, errUnreadable) {
+		s.submit(key, update{now, m.clone(), new(Visit), make(chan error, 1)})
 	}
 	return err != nil
 }
 
-// Append returns once Valkey has the downloads.
-func (s *Shared) Append(key ClientKey, now time.Time, downloads []Download, v *Visit) error {
+// Append returns once Valkey has the message.
+func (s *Shared) Append(key ClientKey, now time.Time, m Message, v *Visit) error {
 	outcome := make(chan error, 1)
-	s.submit(key, update{now, downloads, v, outcome})
+	s.submit(key, update{now, m, v, outcome})
 	return <-outcome
 }

@@ -22,8 +22,8 @@ import (
 )
 
 type histories interface {
-	RecordAndLoad(ClientKey, time.Time, []Download, *Visit) bool
-	Append(ClientKey, time.Time, []Download, *Visit) error
+	RecordAndLoad(ClientKey, time.Time, Message, *Visit) bool
+	Append(ClientKey, time.Time, Message, *Visit) error
 }
 
 // onEveryStore gives the test two replicas' views of one store.
@@ -48,12 +48,12 @@ func TestEveryStoreKeepsEveryReportOnce(t *testing.T) {
 		now := time.Now()
 		var sent, seen Visit
 		for client := range 20 {
-			b.RecordAndLoad(keyOf(client), now, nil, &seen)
+			b.RecordAndLoad(keyOf(client), now, Message{}, &seen)
 			if seen.History != (History{}) {
 				t.Fatalf("a new client has history %+v", seen.History)
 			}
-			err := a.Append(keyOf(client), now, steady(WiFi), &sent)
-			if degraded := b.RecordAndLoad(keyOf(client), now, steady(WiFi),
+			err := a.Append(keyOf(client), now, with(steady(WiFi)), &sent)
+			if degraded := b.RecordAndLoad(keyOf(client), now, with(steady(WiFi)),
 				&seen); err != nil || degraded || seen.History != sent.History ||
 				len(seen.Skips) != 10 {
 				t.Fatalf("%v: the other replica has %+v", err, seen)
@@ -66,7 +66,7 @@ func TestEveryStoreKeepsEveryReportOnce(t *testing.T) {
 			wg.Go(func() {
 				for i := range each {
 					if err := []histories{a, b}[w%2].Append(
-						keyOf(99), now, []Download{took(int64(1e6+w*each+i), 100).waited(0)}, new(Visit),
+						keyOf(99), now, with([]Download{took(int64(1e6+w*each+i), 100).waited(0)}), new(Visit),
 					); err != nil {
 						t.Error(err)
 					}
@@ -74,7 +74,7 @@ func TestEveryStoreKeepsEveryReportOnce(t *testing.T) {
 			})
 		}
 		wg.Wait()
-		a.RecordAndLoad(keyOf(99), now, nil, &seen)
+		a.RecordAndLoad(keyOf(99), now, Message{}, &seen)
 		var ms float32
 		for _, s := range seen.History.samples.all() {
 			ms += s.ms
@@ -83,9 +83,9 @@ func TestEveryStoreKeepsEveryReportOnce(t *testing.T) {
 			t.Errorf("history holds %v ms of transfer, want %v", ms, writers*each*100)
 		}
 
-		a.RecordAndLoad(keyOf(98), now, steady(WiFi), &sent)
+		a.RecordAndLoad(keyOf(98), now, with(steady(WiFi)), &sent)
 		valkeytest.Eventually(t, "forwarded downloads reach the other replica", func() bool {
-			return !b.RecordAndLoad(keyOf(98), now, nil, &seen) && seen.History == sent.History
+			return !b.RecordAndLoad(keyOf(98), now, Message{}, &seen) && seen.History == sent.History
 		})
 	})
 }
@@ -95,22 +95,22 @@ func TestAHungValkeyLeavesPlansTheirCopyUntilItRecovers(t *testing.T) {
 	shared := NewShared(server.Connect(), NewStore(10), 50*time.Millisecond)
 	var sent, seen Visit
 	valkeytest.Eventually(t, "it has a history", func() bool {
-		return shared.Append(keyOf(1), now, steady(WiFi), &sent) == nil
+		return shared.Append(keyOf(1), now, with(steady(WiFi)), &sent) == nil
 	})
 	valkeytest.Freeze(t, server.Process)
 	valkeytest.Eventually(t, "the breaker opens", func() bool {
-		if !shared.RecordAndLoad(keyOf(1), now, nil, &seen) || seen.History != sent.History {
+		if !shared.RecordAndLoad(keyOf(1), now, Message{}, &seen) || seen.History != sent.History {
 			t.Fatalf("it has %+v", seen.History)
 		}
 		return shared.breaker.State() == gobreaker.StateOpen
 	})
-	if shared.Append(keyOf(2), now, steady(WiFi), &sent) == nil {
+	if shared.Append(keyOf(2), now, with(steady(WiFi)), &sent) == nil {
 		t.Error("a report was acknowledged")
 	}
 	if err := server.Signal(syscall.SIGCONT); err != nil {
 		t.Fatal(err)
 	}
-	valkeytest.Eventually(t, "it recovers", func() bool { return !shared.RecordAndLoad(keyOf(1), now, nil, &seen) })
+	valkeytest.Eventually(t, "it recovers", func() bool { return !shared.RecordAndLoad(keyOf(1), now, Message{}, &seen) })
 }
 
 func TestAPlanWaitsForTheWholeOfALongBudget(t *testing.T) {
@@ -118,7 +118,7 @@ func TestAPlanWaitsForTheWholeOfALongBudget(t *testing.T) {
 	shared := NewShared(server.Connect(), NewStore(10), time.Minute)
 	valkeytest.Freeze(t, server.Process)
 	time.AfterFunc(2*callTimeout, func() { _ = server.Signal(syscall.SIGCONT) }) // A failure shows below.
-	if shared.RecordAndLoad(keyOf(1), time.Now(), nil, new(Visit)) {
+	if shared.RecordAndLoad(keyOf(1), time.Now(), Message{}, new(Visit)) {
 		t.Error("the plan was degraded")
 	}
 }
@@ -191,11 +191,11 @@ func TestAnUnreadableHistoryIsNeverOverwritten(t *testing.T) {
 		t.Fatal(err)
 	}
 	var seen Visit
-	shared.RecordAndLoad(keyOf(1), now, steady(Cellular), &seen)
-	if err := shared.Append(keyOf(1), now, steady(WiFi)[:1], &seen); err != nil {
+	shared.RecordAndLoad(keyOf(1), now, with(steady(Cellular)), &seen)
+	if err := shared.Append(keyOf(1), now, with(steady(WiFi)[:1]), &seen); err != nil {
 		t.Fatal(err)
 	}
-	if degraded := shared.RecordAndLoad(keyOf(1), now, nil, &seen); !degraded || !seen.History.links[Cellular].used {
+	if degraded := shared.RecordAndLoad(keyOf(1), now, Message{}, &seen); !degraded || !seen.History.links[Cellular].used {
 		t.Errorf("degraded is %v, with %+v", degraded, seen.History)
 	}
 	if stored, err := client.Do(ctx, client.B().Get().Key(nameOf(keyOf(1))).Build()).ToString(); stored != later {
@@ -214,17 +214,18 @@ func TestABurstFromOneClientCostsOthersNothing(t *testing.T) {
 	for i := range reports {
 		wg.Go(func() {
 			shared := replicas[i%2]
-			if err := shared.Append(keyOf(1), now, []Download{took(int64(1e5+i), 100).waited(0)}, new(Visit)); err != nil {
+			one := with([]Download{took(int64(1e5+i), 100).waited(0)})
+			if err := shared.Append(keyOf(1), now, one, new(Visit)); err != nil {
 				t.Error(err)
 			}
-			if i%10 < 2 && shared.RecordAndLoad(keyOf(2), now, nil, new(Visit)) {
+			if i%10 < 2 && shared.RecordAndLoad(keyOf(2), now, Message{}, new(Visit)) {
 				t.Error("another client's plan was degraded")
 			}
 		})
 	}
 	wg.Wait()
 	var seen Visit
-	replicas[0].RecordAndLoad(keyOf(1), now, nil, &seen)
+	replicas[0].RecordAndLoad(keyOf(1), now, Message{}, &seen)
 	if ms := seen.History.evidence(Unknown, 0, 1).slow.weight; ms < 0.95*reports*100 {
 		t.Errorf("history holds %v ms of transfer, want %v", ms, reports*100)
 	}
@@ -238,16 +239,16 @@ func TestABurstFromOneClientCostsOthersNothing(t *testing.T) {
 func TestHindsightSetsANewRateAgainstTheOldForecast(t *testing.T) {
 	model, now := DefaultModel(), time.Now()
 	var v Visit
-	v.Record(now, steady(WiFi))
+	v.Record(now, with(steady(WiFi)))
 	halved := []Download{
 		{Bytes: 1e6, DurationMs: 2040, TTFBMs: 40, HasTTFB: true, Network: WiFi}, {Bytes: 9e6, DurationMs: 1, Cached: true},
 	}
 	now = now.Add(3 * time.Second)
-	v.Record(now, halved)
+	v.Record(now, with(halved))
 	if h := model.Hindsight(&v, now, halved); math.Abs(h.Kbps-8000) > 50 || h.MeasuredKbps != 4000 {
 		t.Errorf("%+v", h)
 	}
-	v.Record(now, halved)
+	v.Record(now, with(halved))
 	if model.Hindsight(&v, now, halved) != (Hindsight{}) {
 		t.Error("a repeat was judged")
 	}

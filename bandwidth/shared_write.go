@@ -11,12 +11,12 @@ import (
 	"github.com/valkey-io/valkey-go"
 )
 
-// update is one message's downloads, on their way to Valkey.
+// update is one message, on its way to Valkey.
 type update struct {
-	now       time.Time
-	downloads []Download
-	visit     *Visit
-	outcome   chan error // outcome is buffered, so that the writer never waits.
+	now     time.Time
+	message Message
+	visit   *Visit
+	outcome chan error // outcome is buffered, so that the writer never waits.
 }
 
 // writeQueues lets each client have one write under way. What arrives meanwhile goes in the next, together,
@@ -131,7 +131,7 @@ func (s *Shared) compareAndSet(key ClientKey, expected, next string) (stored str
 
 func (s *Shared) recordInCopy(key ClientKey, batch []update) {
 	for _, u := range batch {
-		s.copies.RecordAndLoad(key, u.now, u.downloads, u.visit)
+		s.copies.RecordAndLoad(key, u.now, u.message, u.visit)
 	}
 }
 
@@ -139,7 +139,8 @@ func (s *Shared) recordInCopy(key ClientKey, batch []update) {
 func recordAll(h *History, batch []update) (changed bool) {
 	for _, u := range batch {
 		u.visit.History = *h
-		if u.visit.Record(u.now, u.downloads) {
+		u.visit.Record(u.now, u.message)
+		if u.visit.changed {
 			*h, changed = u.visit.History, true
 		}
 	}

@@ -44,26 +44,8 @@ func (s *Store) shard(key ClientKey) *shard {
 	return &s.shards[maphash.Comparable(s.seed, key)%uint64(len(s.shards))]
 }
 
-// Visit is a client's history, as one message found and left it.
-type Visit struct {
-	History History
-	Before  History // Before is set only if the message had downloads.
-	Skips   []Skip  // Skips names the downloads that were not used.
-}
-
-// Record adds a message's downloads to v.History, and says whether it used any.
-func (v *Visit) Record(now time.Time, downloads []Download) bool {
-	v.Skips = v.Skips[:0]
-	if len(downloads) == 0 {
-		return false
-	}
-	v.Before = v.History
-	v.Skips = v.History.Record(now, downloads, v.Skips)
-	return len(v.Skips) < len(downloads)
-}
-
-// RecordAndLoad records a message's downloads, if it has any, and fills in v. It is never degraded.
-func (s *Store) RecordAndLoad(key ClientKey, now time.Time, downloads []Download, v *Visit) (degraded bool) {
+// RecordAndLoad records a message, and fills in v. It is never degraded.
+func (s *Store) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit) (degraded bool) {
 	sh := s.shard(key)
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
@@ -73,22 +55,23 @@ func (s *Store) RecordAndLoad(key ClientKey, now time.Time, downloads []Download
 	} else {
 		v.History = History{}
 	}
-	if v.Record(now, downloads) {
+	v.Record(now, m)
+	if v.changed {
 		sh.set(key, stored, &v.History)
 	}
 	return false
 }
 
 // Append is RecordAndLoad, which cannot fail.
-func (s *Store) Append(key ClientKey, now time.Time, downloads []Download, v *Visit) error {
-	s.RecordAndLoad(key, now, downloads, v)
+func (s *Store) Append(key ClientKey, now time.Time, m Message, v *Visit) error {
+	s.RecordAndLoad(key, now, m, v)
 	return nil
 }
 
 // get gives the zero value for a client that is not held.
 func (s *Store) get(key ClientKey) History {
 	var v Visit
-	s.RecordAndLoad(key, time.Time{}, nil, &v)
+	s.RecordAndLoad(key, time.Time{}, Message{}, &v)
 	return v.History
 }
 

@@ -12,20 +12,22 @@ func keyOf(n int) (key ClientKey) {
 	return key
 }
 
+func with(downloads []Download) Message { return Message{Downloads: downloads} }
+
 func TestStoreKeepsClientsApart(t *testing.T) {
 	store, now := NewStore(10), time.Now()
 	var v Visit
-	store.RecordAndLoad(keyOf(1), now, steady(WiFi), &v)
+	store.RecordAndLoad(keyOf(1), now, with(steady(WiFi)), &v)
 	recorded := v.History
-	store.RecordAndLoad(keyOf(2), now, nil, &v)
+	store.RecordAndLoad(keyOf(2), now, Message{}, &v)
 	if v.History != (History{}) {
 		t.Errorf("a new client has history %+v", v.History)
 	}
-	store.RecordAndLoad(keyOf(1), now, nil, &v)
+	store.RecordAndLoad(keyOf(1), now, Message{}, &v)
 	if v.History != recorded || v.History == (History{}) {
 		t.Errorf("history = %+v, want %+v", v.History, recorded)
 	}
-	store.RecordAndLoad(keyOf(3), now, []Download{took(1, 0)}, &v)
+	store.RecordAndLoad(keyOf(3), now, with([]Download{took(1, 0)}), &v)
 	if store.Len() != 1 {
 		t.Errorf("%d clients held, want only the one that measured something", store.Len())
 	}
@@ -36,8 +38,8 @@ func TestFullStoreForgetsTheQuietestClients(t *testing.T) {
 		store, now := NewStore(limit), time.Now()
 		var v Visit
 		for n := 1; n <= 4*limit; n++ {
-			store.RecordAndLoad(keyOf(n), now, []Download{took(1e6, 1000)}, &v)
-			store.RecordAndLoad(keyOf(0), now, []Download{took(int64(1e6+n), 1000)}, &v)
+			store.RecordAndLoad(keyOf(n), now, with([]Download{took(1e6, 1000)}), &v)
+			store.RecordAndLoad(keyOf(0), now, with([]Download{took(int64(1e6+n), 1000)}), &v)
 			if store.Len() > limit {
 				t.Fatalf("%d clients held, limit %d", store.Len(), limit)
 			}
@@ -45,7 +47,7 @@ func TestFullStoreForgetsTheQuietestClients(t *testing.T) {
 		if limit > 1 && (store.Len() < limit*9/10 || v.History.dedup.count != maxDedupKeys) {
 			t.Errorf("limit %d: %d held, and the busy client has %d dedup keys", limit, store.Len(), v.History.dedup.count)
 		}
-		store.RecordAndLoad(keyOf(1), now, nil, &v)
+		store.RecordAndLoad(keyOf(1), now, Message{}, &v)
 		if v.History != (History{}) {
 			t.Errorf("limit %d: the quietest client is still held", limit)
 		}
@@ -64,7 +66,7 @@ func BenchmarkMillionClients(b *testing.B) {
 		store, now, downloads := NewStore(1_000_000), time.Now(), steady(WiFi)[:2]
 		var v Visit
 		for n := range 2_000_000 { // The store fills, and then turns over once.
-			store.RecordAndLoad(keyOf(n), now, downloads, &v)
+			store.RecordAndLoad(keyOf(n), now, with(downloads), &v)
 		}
 		b.ReportMetric((heap()-before)/float64(store.Len()), "B/client")
 		b.ReportMetric(float64(store.Len()), "clients")

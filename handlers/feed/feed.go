@@ -32,12 +32,12 @@ type Service struct {
 	Random func() uint64
 }
 
-// Histories keeps clients' downloads. Both methods record a message's, and fill in a visit.
+// Histories keeps what is known of clients' links. Both methods record a message, and fill in a visit.
 type Histories interface {
 	// RecordAndLoad is quick, and says if it had to do without what other replicas know.
-	RecordAndLoad(key bandwidth.ClientKey, now time.Time, sent []bandwidth.Download, v *bandwidth.Visit) (degraded bool)
-	// Append fails unless the downloads are kept.
-	Append(key bandwidth.ClientKey, now time.Time, sent []bandwidth.Download, v *bandwidth.Visit) error
+	RecordAndLoad(key bandwidth.ClientKey, now time.Time, m bandwidth.Message, v *bandwidth.Visit) (degraded bool)
+	// Append fails unless the message is kept.
+	Append(key bandwidth.ClientKey, now time.Time, m bandwidth.Message, v *bandwidth.Visit) error
 }
 
 // Ledger counts each play once. Add takes claims of one client. When it returns, what it counted

@@ -18,11 +18,11 @@ func (s *Service) Preview() *Service {
 
 type readOnly struct{ Histories }
 
-// RecordAndLoad adds the downloads to the visit's copy of the history, and not to the stored one.
+// RecordAndLoad adds the message to the visit's copy of the history, and not to the stored one.
 func (r readOnly) RecordAndLoad(
-	key bandwidth.ClientKey, now time.Time, sent []bandwidth.Download, v *bandwidth.Visit,
+	key bandwidth.ClientKey, now time.Time, m bandwidth.Message, v *bandwidth.Visit,
 ) bool {
-	degraded := r.Histories.RecordAndLoad(key, now, nil, v)
-	v.Record(now, sent)
+	degraded := r.Histories.RecordAndLoad(key, now, bandwidth.Message{}, v)
+	v.Record(now, m)
 	return degraded
 }

@@ -79,8 +79,8 @@ func (s *Service) Authenticate(report *Report, text string) (bandwidth.ClientKey
 func (s *Service) Report(report *Report) (receipt Receipt, err error) {
 	now := report.now
 	if len(report.Downloads) > 0 {
-		visit := &report.visit
-		if err := s.Histories.Append(report.client, now, report.Downloads, visit); err != nil {
+		visit, message := &report.visit, bandwidth.Message{Downloads: report.Downloads}
+		if err := s.Histories.Append(report.client, now, message, visit); err != nil {
 			return Receipt{}, fmt.Errorf("%w: %w", ErrNotStored, err)
 		}
 		receipt.Downloads, receipt.Hindsight = visit.Skips, s.Model.Hindsight(visit, now, report.Downloads)

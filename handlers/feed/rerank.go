@@ -91,12 +91,13 @@ type Video struct {
 func (s *Service) Rerank(req *Request, a *Answer) error {
 	now := s.Now()
 	a.treatments = treatments{policy: s.Policy(), limits: &req.Limits}
+	message := bandwidth.Message{Downloads: req.Downloads}
 	if req.ClientID == "" {
 		a.visit.History, a.Degraded, a.Hindsight = bandwidth.History{}, false, bandwidth.Hindsight{}
-		a.visit.Record(now, req.Downloads)
+		a.visit.Record(now, message)
 	} else {
 		a.client, a.treatments.client = clientKey(req.ClientID), &a.client
-		a.Degraded = s.Histories.RecordAndLoad(a.client, now, req.Downloads, &a.visit)
+		a.Degraded = s.Histories.RecordAndLoad(a.client, now, message, &a.visit)
 		a.Hindsight = s.Model.Hindsight(&a.visit, now, req.Downloads)
 	}
 	a.Skips = a.visit.Skips
