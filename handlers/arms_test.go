@@ -123,6 +123,7 @@ func (l *ledgerSpy) Add(claims []playback.Claim) ([]playback.Verdict, error) {
 
 func TestWhatAViewerDidIsReadAndStored(t *testing.T) {
 	s := newSite(t, "")
+	s.contract = nil // The document has one spelling of each field.
 	spy := &ledgerSpy{Ledger: s.options.Feed.Plays}
 	s.options.Feed.Plays, s.options.Feed.Rollout.Control = spy, playback.SplitOf(0.25)
 	check := func(fields, want string) {
@@ -130,18 +131,24 @@ func TestWhatAViewerDidIsReadAndStored(t *testing.T) {
 		text, before := s.armed(t, `"client_id":"u",`).Videos[0].Ticket, len(spy.plays)
 		got := s.post("/report", fmt.Sprintf(`{"ticket":%q,"plays":[{"ticket":%[1]q%s}]}`, text, fields)).Body.String()
 		if len(spy.plays) > before {
-			got = fmt.Sprint(spy.plays[before].Viewing)
+			got = fmt.Sprint(spy.plays[before].Viewing, spy.plays[before].Sequel)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s gives %s, want %s", fields, got, want)
 		}
 	}
-	check(``, "{{0 false} {0 false} {0 false} unknown}")
-	check(`,"watch_ms":null,"outcome":null,"stall_ms":0`, "{{0 false} {0 true} {0 false} unknown}")
+	check(``, "{{0 false} {0 false} {0 false} unknown 0}")
+	check(`,"watch_ms":null,"outcome":null,"stall_ms":0`, "{{0 false} {0 true} {0 false} unknown 0}")
 	check(`,"watch_ms":9000.5,"stall_ms":30,"bytes":1.2e6,"outcome":"played"`,
-		"{{9000.5 true} {30 true} {1.2e+06 true} played}")
-	check(`,"watchMs":7,"stallMs":8,"outcome":"LEFT_WAITING"`, "{{7 true} {8 true} {0 false} left_waiting}")
-	check(`,"outcome":"error","bytes":0`, "{{0 false} {0 false} {0 true} error}")
+		"{{9000.5 true} {30 true} {1.2e+06 true} played 0}")
+	check(`,"watchMs":7,"stallMs":8,"outcome":"LEFT_WAITING"`, "{{7 true} {8 true} {0 false} left_waiting 0}")
+	check(`,"outcome":"error","bytes":0`, "{{0 false} {0 false} {0 true} error 0}")
+	check(`,"bytes":"1650000","watchMs":"7.5","outcome":"OUTCOME_PLAYED"`, "{{7.5 true} {0 false} {1.65e+06 true} played")
+	check(`,"bitrateKbps":1200.5,"part":2,"outcome":"OUTCOME_UNSPECIFIED"`, "unknown 1200.5} true")
+	check(`,"bitrate_kbps":900,"part":1`, "unknown 900} false")
+	check(`,"part":65536`, `"plays[0].part: must be a whole number from 0 to 65535`)
+	check(`,"watch_ms":"NaN"`, `"plays[0].watch_ms: must be a number`)
+	check(`,"watch_ms":"0x10"`, `"plays[0].watch_ms: must be a number`)
 	check(`,"watch_ms":-1`, `"plays[0].watch_ms: must be a number`)
 	check(`,"stallMs":"long"`, `"plays[0].stall_ms: must be a number`)
 	check(`,"bytes":1.5`, `"plays[0].bytes: must be a whole number`)

@@ -2,8 +2,10 @@ package handlers
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"iter"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,16 +47,12 @@ type play struct {
 	StallMs       value `json:"stall_ms"`
 	Bytes         value `json:"bytes"`
 	Outcome       value `json:"outcome"`
-
-	// Protobuf's JSON uses these names unless told otherwise. Ignoring them would make a bad play a perfect one.
-	CamelStartupMs     value `json:"startupMs"`
-	CamelLargeSwitches value `json:"largeSwitches"`
-	CamelDegradedShare value `json:"degradedShare"`
-	CamelWatchMs       value `json:"watchMs"`
-	CamelStallMs       value `json:"stallMs"`
+	BitrateKbps   value `json:"bitrate_kbps"`
+	Part          value `json:"part"`
 }
 
-// field gives where a member goes, or nil if it is unknown.
+// field gives where a member goes, or nil if it is unknown. An entry's may have the camel-case name that protobuf's
+// JSON gives it, since ignoring those would make a bad play a perfect one.
 func (r *reportRequest) field(name string) *value {
 	switch name {
 	case "ticket":
@@ -73,11 +71,11 @@ func (d *download) field(name string) *value {
 	switch name {
 	case "bytes":
 		return &d.Bytes
-	case "duration_ms":
+	case "duration_ms", "durationMs":
 		return &d.DurationMs
-	case "ttfb_ms":
+	case "ttfb_ms", "ttfbMs":
 		return &d.TTFBMs
-	case "age_ms":
+	case "age_ms", "ageMs":
 		return &d.AgeMs
 	case "cached":
 		return &d.Cached
@@ -91,32 +89,26 @@ func (p *play) field(name string) *value {
 	switch name {
 	case "ticket":
 		return &p.Ticket
-	case "startup_ms":
+	case "startup_ms", "startupMs":
 		return &p.StartupMs
 	case "stalls":
 		return &p.Stalls
-	case "large_switches":
+	case "large_switches", "largeSwitches":
 		return &p.LargeSwitches
-	case "degraded_share":
+	case "degraded_share", "degradedShare":
 		return &p.DegradedShare
-	case "watch_ms":
+	case "watch_ms", "watchMs":
 		return &p.WatchMs
-	case "stall_ms":
+	case "stall_ms", "stallMs":
 		return &p.StallMs
 	case "bytes":
 		return &p.Bytes
 	case "outcome":
 		return &p.Outcome
-	case "watchMs":
-		return &p.CamelWatchMs
-	case "stallMs":
-		return &p.CamelStallMs
-	case "startupMs":
-		return &p.CamelStartupMs
-	case "largeSwitches":
-		return &p.CamelLargeSwitches
-	case "degradedShare":
-		return &p.CamelDegradedShare
+	case "bitrate_kbps", "bitrateKbps":
+		return &p.BitrateKbps
+	case "part":
+		return &p.Part
 	}
 	return nil
 }
@@ -234,11 +226,16 @@ func (r *entryReader) detail() string {
 // split puts an entry's members where field says.
 func (r *entryReader) split(entry value, field func(name string) *value) {
 	want := splitObject(entry, func(name string, member value) {
-		switch into := field(name); {
-		case into == nil:
-		case isExtremeNumber(member):
+		into := field(name)
+		if into == nil || member.absent() {
+			return
+		}
+		if name != "ticket" && name != "network" {
+			member = unquotedNumber(member)
+		}
+		if isExtremeNumber(member) {
 			r.fail(name, member, "written in at most 100 characters, with an exponent from -99 to 99")
-		default:
+		} else {
 			*into = member
 		}
 	})
@@ -247,10 +244,20 @@ func (r *entryReader) split(entry value, field func(name string) *value) {
 	}
 }
 
+// unquotedNumber reads a number in a string, which is how protobuf's JSON writes a 64-bit one.
+func unquotedNumber(v value) value {
+	if len(v) > 2 && v[0] == '"' && isNumber(v[1:]) && json.Valid(v[1:len(v)-1]) {
+		return v[1 : len(v)-1]
+	}
+	return v
+}
+
+func isNumber(v value) bool { return len(v) > 0 && (v[0] == '-' || '0' <= v[0] && v[0] <= '9') }
+
 // isExtremeNumber is true of numbers that no player measures, and that can take strconv a thousand times as long.
 func isExtremeNumber(v value) bool {
 	const mostBytes, mostExponentDigits = 100, 2
-	if len(v) == 0 || v[0] != '-' && (v[0] < '0' || v[0] > '9') {
+	if !isNumber(v) {
 		return false
 	}
 	e := slices.IndexFunc(v, func(c byte) bool { return c == 'e' || c == 'E' })
@@ -269,39 +276,34 @@ func (p *play) read(f *fields) feed.Play {
 	if text == "" {
 		f.fail("ticket", p.Ticket, "a string from an answer of /rerank")
 	}
-	return feed.Play{Ticket: text, PlayMetrics: playback.PlayMetrics{
-		StartupMs:     f.numberIn("startup_ms", firstOrZero(p.StartupMs, p.CamelStartupMs), 0, maxFigure),
-		Stalls:        f.wholeIn("stalls", firstOrZero(p.Stalls), 0, maxFigure),
-		LargeSwitches: f.wholeIn("large_switches", firstOrZero(p.LargeSwitches, p.CamelLargeSwitches), 0, maxFigure),
-		DegradedShare: f.numberIn("degraded_share", firstOrZero(p.DegradedShare, p.CamelDegradedShare), 0, 1),
-	}, Viewing: p.readViewing(f)}
+	part := uint16(f.wholeIn("part", orZero(p.Part), 0, math.MaxUint16))
+	return feed.Play{Ticket: text, Part: part, PlayMetrics: playback.PlayMetrics{
+		StartupMs:     f.numberIn("startup_ms", orZero(p.StartupMs), 0, maxFigure),
+		Stalls:        f.wholeIn("stalls", orZero(p.Stalls), 0, maxFigure),
+		LargeSwitches: f.wholeIn("large_switches", orZero(p.LargeSwitches), 0, maxFigure),
+		DegradedShare: f.numberIn("degraded_share", orZero(p.DegradedShare), 0, 1),
+	}, Viewing: playback.Viewing{
+		WatchMs:     optional(p.WatchMs, f.numberIn("watch_ms", orZero(p.WatchMs), 0, maxFigure)),
+		StallMs:     optional(p.StallMs, f.numberIn("stall_ms", orZero(p.StallMs), 0, maxFigure)),
+		Bytes:       optional(p.Bytes, float64(f.wholeIn("bytes", orZero(p.Bytes), 0, maxFigure))),
+		BitrateKbps: float32(f.numberIn("bitrate_kbps", orZero(p.BitrateKbps), 0, maxFigure)),
+		Outcome:     readOutcome(f, p.Outcome),
+	}}
 }
 
-func (p *play) readViewing(f *fields) playback.Viewing {
-	v := playback.Viewing{
-		WatchMs: optionalFigure(f, "watch_ms", p.WatchMs, p.CamelWatchMs),
-		StallMs: optionalFigure(f, "stall_ms", p.StallMs, p.CamelStallMs),
+// readOutcome also takes the names that protobuf's style guide gives an enum's values, such as OUTCOME_PLAYED.
+func readOutcome(f *fields, sent value) playback.Outcome {
+	name, isText := sent.text()
+	name = strings.TrimPrefix(name, "OUTCOME_")
+	outcome, known := playback.ParseOutcome(name)
+	if !sent.absent() && (!isText || !known && name != "" && name != "UNSPECIFIED") {
+		f.fail("outcome", sent, `"played", "left_waiting" or "error"`)
 	}
-	if !p.Bytes.absent() {
-		v.Bytes = playback.Optional{Value: float64(f.wholeIn("bytes", p.Bytes, 0, maxFigure)), Known: true}
-	}
-	if !p.Outcome.absent() {
-		name, isText := p.Outcome.text()
-		outcome, known := playback.ParseOutcome(name)
-		if !isText || !known && name != "" {
-			f.fail("outcome", p.Outcome, `"played", "left_waiting" or "error"`)
-		}
-		v.Outcome = outcome
-	}
-	return v
+	return outcome
 }
 
-// optionalFigure is unknown if it was sent under neither name.
-func optionalFigure(f *fields, name string, sent, camel value) playback.Optional {
-	if sent.absent() && camel.absent() {
-		return playback.Optional{}
-	}
-	return playback.Optional{Value: f.numberIn(name, firstOrZero(sent, camel), 0, maxFigure), Known: true}
+func optional(sent value, figure float64) playback.Optional {
+	return playback.Optional{Value: figure, Known: !sent.absent()}
 }
 
 // maxFigure is beyond any real play's figures, and within what a float64 counts exactly.
@@ -309,12 +311,10 @@ const maxFigure = 1e15
 
 var zero = value("0")
 
-// firstOrZero gives the first value that was sent. Protobuf's JSON leaves zeros out.
-func firstOrZero(values ...value) value {
-	for _, v := range values {
-		if !v.absent() {
-			return v
-		}
+// orZero allows for protobuf's JSON, which leaves zeros out.
+func orZero(v value) value {
+	if v.absent() {
+		return zero
 	}
-	return zero
+	return v
 }

@@ -82,7 +82,7 @@ func TestGapsAndPinsUnderEveryStrategy(t *testing.T) {
 }
 
 // newLimitedSite gives the viewer of limitedRequest the treatment "eager".
-func newLimitedSite(t *testing.T) (*site, *ledgerSpy) {
+func newLimitedSite(t *testing.T) *site {
 	t.Helper()
 	catalogue, err := playback.ReadCatalogue("test",
 		strings.NewReader("treatment,start_bitrate_kbps,max_bitrate_kbps\nusual,800,\neager,1500,2500\n7,300,\n"))
@@ -93,9 +93,7 @@ func newLimitedSite(t *testing.T) (*site, *ledgerSpy) {
 	for _, content := range []playback.Content{playback.SD, playback.HD} {
 		s.pin(t, playback.Cohort{Device: "x", Cluster: playback.Great, Content: content}, "eager")
 	}
-	spy := &ledgerSpy{Ledger: s.options.Feed.Plays}
-	s.options.Feed.Plays = spy
-	return s, spy
+	return s
 }
 
 func limitedRequest(fields string) string {
@@ -105,7 +103,7 @@ func limitedRequest(fields string) string {
 }
 
 func TestAViewersLimitsBoundWhatIsServed(t *testing.T) {
-	s, spy := newLimitedSite(t)
+	s := newLimitedSite(t)
 	const eager = "a:720 b:720 {eager:{max_bitrate_kbps:2500,start_bitrate_kbps:1500}} false"
 	const usual = "a:high b:high {usual:{start_bitrate_kbps:800}} true"
 	for limits, want := range map[string]string{
@@ -126,8 +124,8 @@ func TestAViewersLimitsBoundWhatIsServed(t *testing.T) {
 		for _, strategy := range eachStrategy() {
 			request := limitedRequest(strategy + "," + limits)
 			a := s.ok(t, "/rerank", "%s", request)
-			s.ok(t, "/report", `{"ticket":%q,"plays":[%s]}`, a.Videos[0].Ticket, playOf(a.Videos[0].Ticket))
-			altered := spy.plays[len(spy.plays)-1].Altered
+			opened, _ := s.keys.Open(a.Videos[0].Ticket, s.now)
+			altered := opened.Altered
 			equal(t, strategy+limits, fmt.Sprint(a.renditions(), " ", s.parts(t, request, "treatments"), " ", altered), want)
 		}
 	}
@@ -135,22 +133,6 @@ func TestAViewersLimitsBoundWhatIsServed(t *testing.T) {
 		"{usual:{max_bitrate_kbps:500,start_bitrate_kbps:500}}")
 	explained := s.parts(t, limitedRequest(`"explain":true,"bandwidth_kbps":1e6,"max_bitrate_kbps":1000`), "explain")
 	equal(t, "renditions over the cap", strings.Count(explained, "over_cap"), 4)
-}
-
-func TestAnAlteredPlayTunesNothing(t *testing.T) {
-	s := newSite(t, "")
-	for client := range 100 {
-		for device, limits := range map[string]string{"plain": "", "capped": `"max_bitrate_kbps":100,`} {
-			a := s.ok(t, "/rerank", `{"client_id":%d,"device":%q,%s"candidates":[{"id":1,"score":1,"size_bytes":1}]}`,
-				client+1, device, limits)
-			s.ok(t, "/report", `{"ticket":%q,"plays":[%s]}`, a.Videos[0].Ticket, playOf(a.Videos[0].Ticket))
-		}
-	}
-	s.round(t)
-	for device, tunes := range map[string]bool{"plain": true, "capped": false} {
-		d := adminGet[tuning.CohortDetail](t, s, "/api/cohort?network_cluster=unknown&content=hd&device="+device)
-		equal(t, device+" plays tune", d.Progress.Plays > 0, tunes)
-	}
 }
 
 func TestPropensitiesAllowForTheTreatmentsThatGiveWay(t *testing.T) {

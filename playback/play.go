@@ -19,23 +19,32 @@ const (
 // Served is what a video was given, and on what terms.
 type Served struct {
 	Cohort
-	// Treatment is the Version of the treatment that was served.
+	// Treatment is the Version of the treatment that the viewer drew, whatever their own limits then made of it.
+	// So limits cannot give one treatment other viewers than the rest. It is 0 for a list that was served as sent.
 	Treatment uint64 `json:"treatment"`
 	Group     Group  `json:"group,omitempty"`
-	// Stage numbers the stage of the cohort's set. In a trial, it is the trial's number.
-	Stage uint16 `json:"stage,omitempty"`
-	// Slots is how many slots the treatment has in the set, or 0 if it is not being compared.
-	Slots uint8 `json:"slots,omitempty"`
+	Stage     uint16 `json:"stage,omitempty"` // of the cohort's set, or a trial's number
+	Slots     uint8  `json:"slots,omitempty"` // of the treatment in the set, or 0 if it is not being compared
 
-	// Decision names the answer that listed the video. It is 0 if that is not known.
-	Decision uint64     `json:"decision,omitempty"`
+	Decision uint64     `json:"decision,omitempty"` // the answer that listed the video
 	Ranking  RankingArm `json:"ranking,omitempty"`
-	// Round and Split tell one run of the ranking experiment from another.
-	Round uint8 `json:"round,omitempty"`
-	Split Split `json:"split,omitempty"`
-	// Altered means that the treatment was changed or replaced for this viewer, so the play says nothing about it.
-	Altered bool `json:"altered,omitempty"`
+	Round    uint8      `json:"round,omitempty"` // with Split, which run of the ranking experiment
+	Split    Split      `json:"split,omitempty"`
+	Disputed bool       `json:"disputed,omitempty"` // replicas disagreed on who is in which arm
+
+	ExpectedCluster Cluster `json:"expected_cluster,omitempty"` // of a client that had not been measured
+	Heft            Heft    `json:"heft,omitempty"`
 }
+
+// Heft says whether a video's bitrate was above the mean of the candidates that it was offered with.
+type Heft uint8
+
+// The numbers are stored.
+const (
+	HeftUnknown Heft = iota
+	Light
+	Heavy
+)
 
 // RankingArm says how the list that had a video was chosen.
 type RankingArm uint8
@@ -94,21 +103,40 @@ func (o *Optional) UnmarshalJSON(text []byte) error {
 
 // Viewing is what the viewer did with a video, as far as the app says.
 type Viewing struct {
-	WatchMs Optional `json:"watch_ms,omitzero"`
-	StallMs Optional `json:"stall_ms,omitzero"`
-	Bytes   Optional `json:"bytes,omitzero"`
-	Outcome Outcome  `json:"outcome,omitempty"`
+	WatchMs     Optional `json:"watch_ms,omitzero"`
+	StallMs     Optional `json:"stall_ms,omitzero"`
+	Bytes       Optional `json:"bytes,omitzero"`
+	Outcome     Outcome  `json:"outcome,omitempty"`
+	BitrateKbps float32  `json:"bitrate_kbps,omitempty"` // of what was watched, or 0 if unknown
 }
 
-// Play is one viewing.
+// Play is one report of a viewing.
 type Play struct {
 	Served
 	PlayMetrics
 	Viewing
+	Sequel       bool         `json:"sequel,omitempty"` // a later part, with only what happened since the last
 	ExpectedWait ExpectedWait `json:"expected_wait,omitempty"`
 	Client       Client       `json:"client"`
-	// AtMs is the Unix time at which the play was reported, or 0 if that is not known.
-	AtMs int64 `json:"at_ms,omitempty"`
+	AtMs         int64        `json:"at_ms,omitempty"`    // Unix time of the report, or 0 if unknown
+	ListedS      uint32       `json:"listed_s,omitempty"` // Unix time of the list, or 0 if unknown
+}
+
+// OnlyPreloaded says whether the play gives nothing but bytes, which is how apps report a video that was never reached.
+func (p *Play) OnlyPreloaded() bool {
+	return p.Bytes.Known && p.Outcome == OutcomeUnknown && p.PlayMetrics == PlayMetrics{} &&
+		p.WatchMs.Value+p.StallMs.Value == 0
+}
+
+// Begins says whether the report adds to the number of plays, and not only to their time and data.
+func (p *Play) Begins() bool { return !p.Sequel && !p.OnlyPreloaded() }
+
+// NeverStarted says whether the play is known to have shown nothing to a viewer who waited for it.
+func (p *Play) NeverStarted() bool {
+	if p.WatchMs.Known {
+		return p.WatchMs.Value == 0 && (p.StartupMs > 0 || p.Outcome == OutcomeLeftWaiting)
+	}
+	return p.Outcome == OutcomeLeftWaiting && p.Stalls == 0 && p.StallMs.Value == 0
 }
 
 // TicketLife is how long after its list a play may be reported.
@@ -135,7 +163,8 @@ const (
 // Valid says whether a play could have come from a ticket and a checked report.
 func (p *Play) Valid() bool {
 	return p.Cluster <= Great && p.Content < Contents && p.Group <= Tuned && p.Slots <= Slots &&
-		p.Ranking <= RankingCaller && p.Split <= WholeSplit && p.PlayMetrics.Valid() && p.Viewing.Valid()
+		p.Ranking <= RankingCaller && p.Split <= WholeSplit && p.ExpectedCluster <= Great && p.Heft <= Heavy &&
+		p.PlayMetrics.Valid() && p.Viewing.Valid()
 }
 
 // Valid says whether the figures are possible.
@@ -145,7 +174,8 @@ func (f *PlayMetrics) Valid() bool {
 
 // Valid says whether the figures are possible.
 func (v *Viewing) Valid() bool {
-	return v.WatchMs.Value >= 0 && v.StallMs.Value >= 0 && v.Bytes.Value >= 0 && v.Outcome <= OutcomeError
+	return v.WatchMs.Value >= 0 && v.StallMs.Value >= 0 && v.Bytes.Value >= 0 && v.BitrateKbps >= 0 &&
+		v.Outcome <= OutcomeError
 }
 
 // Partitions is how many parts the play log has. Each has its own order.

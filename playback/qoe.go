@@ -40,20 +40,6 @@ func (f Formula) QoE(r Rates) float64 {
 	return 100 - f.points()*(f.Stall*r.Stall+f.Switch*r.Switch+f.SlowStart*r.SlowStart+f.Degraded*r.Degraded)
 }
 
-// OnlyPreloaded says whether the play gives nothing but bytes, which is how apps report a video that was never reached.
-func (p *Play) OnlyPreloaded() bool {
-	return p.Bytes.Known && p.Outcome == OutcomeUnknown && p.PlayMetrics == PlayMetrics{} &&
-		p.WatchMs.Value+p.StallMs.Value == 0
-}
-
-// NeverStarted says whether the play is known to have shown nothing to a viewer who waited for it.
-func (p *Play) NeverStarted() bool {
-	if p.WatchMs.Known {
-		return p.WatchMs.Value == 0 && (p.StartupMs > 0 || p.Outcome == OutcomeLeftWaiting)
-	}
-	return p.Outcome == OutcomeLeftWaiting && p.Stalls == 0 && p.StallMs.Value == 0
-}
-
 // ratesOf is one play's own rates. A play that failed or never started has the worst
 // of each, since it had no chance to stall, and must not score better than one that did.
 func (f Formula) ratesOf(p *Play) Rates {

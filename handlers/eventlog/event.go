@@ -90,4 +90,7 @@ type Play struct {
 	StallMs *float64 `json:"stall_ms"`
 	Bytes   *float64 `json:"bytes"`
 	Outcome string   `json:"outcome"`
+
+	Part        int     `json:"part"`
+	BitrateKbps float32 `json:"bitrate_kbps,omitempty"`
 }

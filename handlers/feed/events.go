@@ -97,15 +97,20 @@ func (s *Service) logPlay(report *Report, play *Play) {
 		Place: int(t.Place), Content: t.Content.String(), Treatment: s.treatmentID(&t), Altered: t.Altered,
 		Propensity: t.Propensity, StartupMs: play.StartupMs, Stalls: play.Stalls, LargeSwitches: play.LargeSwitches,
 		DegradedShare: play.DegradedShare, WatchMs: valueOf(&play.WatchMs), StallMs: valueOf(&play.StallMs),
-		Bytes: valueOf(&play.Bytes), Outcome: play.Outcome.String(),
+		Bytes: valueOf(&play.Bytes), Outcome: play.Outcome.String(), Part: max(1, int(play.Part)),
+		BitrateKbps: play.BitrateKbps,
 	}, &report.scratch)
 }
 
-// treatmentID is "" for a treatment that has left the catalogue.
+// treatmentID names the treatment that was served, or is "" if that has left the catalogue.
 func (s *Service) treatmentID(t *ticket.Ticket) string {
-	if catalogue := s.Policy().Catalogue; catalogue != nil {
-		if place, known := catalogue.FindVersion(t.Treatment); known {
-			return catalogue.Treatments[place].ID
+	policy := s.Policy()
+	if t.Replaced {
+		return policy.Default.ID
+	}
+	if policy.Catalogue != nil {
+		if place, known := policy.Catalogue.FindVersion(t.Treatment); known {
+			return policy.Catalogue.Treatments[place].ID
 		}
 	}
 	return ""

@@ -4,6 +4,7 @@ package feed
 
 import (
 	"crypto/sha256"
+	"strings"
 	"time"
 
 	"feedfit/bandwidth"
@@ -49,6 +50,29 @@ type Ledger interface {
 // clientKey is what a client's history is stored under, so it must never change.
 // An id that is easy to guess can be found from it, so it must not be shown to callers.
 func clientKey(id string) bandwidth.ClientKey {
-	sum := sha256.Sum256([]byte(id))
+	sum := sha256.Sum256([]byte(foldUUID(id)))
 	return bandwidth.ClientKey(sum[:])
+}
+
+// foldUUID puts a UUID within an id in lower case, with or without its dashes, since iOS writes one in capitals and
+// most servers do not. Case matters in any other id, as it does in base64.
+func foldUUID(id string) string {
+	const digits = 32
+	start := 0
+	for end := 0; end <= len(id) && start+digits <= len(id); end++ {
+		if end < len(id) && isUUIDByte(id[end]) {
+			continue
+		}
+		if run := id[start:end]; len(run) >= digits {
+			if lower := strings.ToLower(run); lower != run {
+				id = id[:start] + lower + id[end:]
+			}
+		}
+		start = end + 1
+	}
+	return id
+}
+
+func isUUIDByte(c byte) bool {
+	return c == '-' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f'
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"feedfit/bandwidth"
+	"feedfit/handlers/ticket"
 	"feedfit/playback"
 )
 
@@ -47,7 +48,7 @@ type treatments struct {
 
 	uncapped [playback.Contents]*playback.Treatment // These are the catalogue's own.
 	given    [playback.Contents]*playback.Treatment
-	served   [playback.Contents]playback.Served
+	served   [playback.Contents]ticket.Assignment
 	chance   [playback.Contents]float64 // It is 0 until it is asked for.
 }
 
@@ -63,7 +64,7 @@ func (t *treatments) assign(content playback.Content) {
 	assigned, served := t.policy.Default, &t.served[content]
 	if t.client != nil {
 		t.cohort.Content = content
-		assigned, *served = t.policy.Assign(binary.LittleEndian.Uint64(t.client[:]), t.cohort)
+		assigned, served.Served = t.policy.Assign(binary.LittleEndian.Uint64(t.client[:]), t.cohort)
 	}
 	uncapped := t.orDefault(assigned)
 	given := uncapped
@@ -73,7 +74,7 @@ func (t *treatments) assign(content playback.Content) {
 		given = uncapped.Capped(t.limits.MaxKbps)
 	}
 	t.uncapped[content], t.given[content] = uncapped, given
-	served.Treatment, served.Altered = given.Version, given != assigned
+	served.Altered, served.Replaced = given != assigned, uncapped != assigned
 }
 
 func (t *treatments) orDefault(assigned *playback.Treatment) *playback.Treatment {

@@ -27,6 +27,7 @@ type Report struct {
 // Play is how one video played. The zero value is invalid.
 type Play struct {
 	Ticket string
+	Part   uint16 // 0 and 1 are both the first
 	playback.PlayMetrics
 	playback.Viewing
 }
@@ -77,6 +78,11 @@ func (s *Service) Authenticate(report *Report, text string) (bandwidth.ClientKey
 // Report takes in every usable entry of a report that Authenticate has accepted.
 // Its only error is ErrNotStored. The receipt is good until the report is used again.
 func (s *Service) Report(report *Report) (receipt Receipt, err error) {
+	// Plays go first, since they know a retry for a day. Downloads know one only for seconds.
+	receipt.Plays, err = s.addPlays(report)
+	if err != nil {
+		return Receipt{}, fmt.Errorf("%w: %w", ErrNotStored, err)
+	}
 	now := report.now
 	if len(report.Downloads) > 0 {
 		visit, message := &report.visit, bandwidth.Message{Downloads: report.Downloads}
@@ -85,6 +91,10 @@ func (s *Service) Report(report *Report) (receipt Receipt, err error) {
 		}
 		receipt.Downloads, receipt.Hindsight = visit.Skips, s.Model.Hindsight(visit, now, report.Downloads)
 	}
+	return receipt, nil
+}
+
+func (s *Service) addPlays(report *Report) (skips []PlaySkip, err error) {
 	reasons := make([]PlayReason, len(report.Plays))
 	claims := make([]playback.Claim, 0, len(report.Plays))
 	for i := range report.Plays {
@@ -98,7 +108,7 @@ func (s *Service) Report(report *Report) (receipt Receipt, err error) {
 	if len(claims) > 0 {
 		verdicts, err = s.Plays.Add(claims)
 		if err != nil {
-			return Receipt{}, fmt.Errorf("%w: %w", ErrNotStored, err)
+			return nil, err
 		}
 	}
 	for i, reason := range reasons {
@@ -106,12 +116,12 @@ func (s *Service) Report(report *Report) (receipt Receipt, err error) {
 			reason, verdicts = verdictReasons[verdicts[0]], verdicts[1:]
 		}
 		if reason != "" {
-			receipt.Plays = append(receipt.Plays, PlaySkip{i, reason})
+			skips = append(skips, PlaySkip{i, reason})
 		} else if s.Events != nil {
 			s.logPlay(report, &report.Plays[i])
 		}
 	}
-	return receipt, nil
+	return skips, nil
 }
 
 var verdictReasons = [...]PlayReason{
@@ -131,10 +141,15 @@ func (r *Report) claim(play *Play) (playback.Claim, PlayReason) {
 	case err != nil || t.Client != r.client:
 		return playback.Claim{}, PlayBadTicket
 	}
-	client := playback.Client(binary.BigEndian.Uint32(r.client[len(r.client)-4:])) // The first half chose its group.
 	counted := playback.Play{
-		Served: t.Served, PlayMetrics: play.PlayMetrics, Viewing: play.Viewing, ExpectedWait: t.Wait,
-		Client: client, AtMs: r.now.UnixMilli(),
+		Served: t.Served, PlayMetrics: play.PlayMetrics, Viewing: play.Viewing, Sequel: play.Part > 1, ExpectedWait: t.Wait,
+		Client: LogClient(r.client), AtMs: r.now.UnixMilli(), ListedS: uint32(t.Issued.Unix()),
 	}
-	return playback.Claim{Play: counted, Serial: t.Serial, Expires: t.Expires()}, ""
+	serial := t.SerialOf(max(play.Part, 1), counted.OnlyPreloaded())
+	return playback.Claim{Play: counted, Serial: serial, Expires: t.Expires()}, ""
+}
+
+// LogClient names a client to the learners, by other bits of its key than those that choose its arms.
+func LogClient(key bandwidth.ClientKey) playback.Client {
+	return playback.Client(binary.BigEndian.Uint32(key[len(key)-4:]))
 }

@@ -14,14 +14,12 @@ func (s *Service) stamp(req *Request, a *Answer, keys ticket.Keyring, now time.T
 	a.tickets = a.tickets[:0]
 	for i := range a.treatments.served {
 		served := &a.treatments.served[i]
-		served.Decision, served.Ranking = a.Decision, a.Arms.Ranking
+		served.Decision, served.Ranking, served.PlaybackArm = a.Decision, a.Arms.Ranking, a.Arms.Playback
 		served.Round, served.Split = a.treatments.policy.Round, s.Rollout.Control
 	}
 	for i := range a.Videos {
-		assignment := ticket.Assignment{
-			Served:      a.treatments.served[req.Candidates[a.Slots[i].Index].Content],
-			PlaybackArm: a.Arms.Playback, Propensity: float32(a.Videos[i].Propensity),
-		}
+		assignment := a.treatments.served[req.Candidates[a.Slots[i].Index].Content]
+		assignment.Propensity = float32(a.Videos[i].Propensity)
 		video := ticket.Video{Place: uint8(i)}
 		if req.Mode == rerank.Stream {
 			video.Wait = playback.ExpectedWaitOf(a.Slots[i].WaitMs)

@@ -25,13 +25,14 @@ type List struct {
 type Assignment struct {
 	playback.Served
 	PlaybackArm playback.TuningArm
-	// Propensity is the chance that the viewer had of the treatment, or 0 if it is unknown.
-	Propensity float32
+	Propensity  float32 // the viewer's chance of the treatment that was served, or 0 if unknown
+	Altered     bool    // the viewer's own limits changed the treatment's settings, or replaced it
+	Replaced    bool    // by the default
 }
 
 // Video is what a ticket says of its own video. It is not encrypted, since the answer shows it too.
 type Video struct {
-	Place uint8 // This is its place in the list.
+	Place uint8 // in the list
 	Wait  playback.ExpectedWait
 }
 
@@ -42,6 +43,12 @@ type Ticket struct {
 	Video
 	// Serial is random, and tells the ticket from all others that expire in the same second.
 	Serial uint64
+}
+
+// SerialOf tells each report of the ticket from the others: its parts, from 1, and each with only bytes or with more.
+// The serials of a list's tickets differ by their places, which take one byte.
+func (t *Ticket) SerialOf(part uint16, onlyBytes bool) uint64 {
+	return t.Serial + uint64(part-1)<<8 + uint64(flagIf(onlyBytes, 1))<<24
 }
 
 // Expires is the last moment at which the ticket is good.
@@ -69,15 +76,26 @@ const (
 	// Nearly all names fit in leastFieldBytes, and the fields of the rest grow in steps.
 	leastFieldBytes = 72
 	fieldStep       = 24
-
-	alteredFlag = 1
 )
 
-func appendFields(b []byte, l *List, a *Assignment) []byte {
-	var flags byte
-	if a.Altered {
-		flags |= alteredFlag
+// These are the bits of the flags. A release passes over those that it does not know, so while a fleet is being
+// upgraded each release takes the other's tickets. Nothing else in the layout can change without losing that.
+const (
+	alteredFlag, replacedFlag, disputedFlag = 1, 2, 4
+	heftShift, heftMask                     = 3, 3
+	expectedClusterShift                    = 5
+)
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
 	}
+	return 0
+}
+
+func appendFields(b []byte, l *List, a *Assignment) []byte {
+	flags := flagIf(a.Altered, alteredFlag) | flagIf(a.Replaced, replacedFlag) | flagIf(a.Disputed, disputedFlag) |
+		byte(a.Heft)<<heftShift | byte(a.ExpectedCluster)<<expectedClusterShift
 	b = append(b, l.Client[:]...)
 	b = binary.LittleEndian.AppendUint64(b, a.Treatment)
 	b = binary.LittleEndian.AppendUint64(b, a.Decision)
@@ -103,6 +121,9 @@ func (t *Ticket) readFields(b []byte) {
 	t.Cluster, t.Content = playback.Cluster(b[clusterAt]), playback.Content(b[contentAt])
 	t.Group, t.Slots = playback.Group(b[groupAt]), b[slotsAt]
 	t.Ranking, t.PlaybackArm = playback.RankingArm(b[rankingArmAt]), playback.TuningArm(b[playbackArmAt])
-	t.Round, t.Altered = b[roundAt], b[flagsAt]&alteredFlag != 0
+	flags := b[flagsAt]
+	t.Round, t.Altered, t.Replaced = b[roundAt], flags&alteredFlag != 0, flags&replacedFlag != 0
+	t.Disputed, t.Heft = flags&disputedFlag != 0, playback.Heft(flags>>heftShift&heftMask)
+	t.ExpectedCluster = playback.Cluster(flags >> expectedClusterShift)
 	t.Device = string(bytes.TrimRight(b[deviceAt:], "\x00")) // A name has no control characters.
 }

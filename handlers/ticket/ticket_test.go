@@ -23,8 +23,8 @@ var (
 		Assignment: Assignment{PlaybackArm: 2, Propensity: 0.25, Served: playback.Served{
 			Cohort:    playback.Cohort{Device: "小米 14", Cluster: playback.Good, Content: playback.UHD},
 			Treatment: 9, Group: playback.Tuned, Stage: 300, Slots: 80,
-			Decision: 1 << 60, Ranking: playback.RankingControl, Round: 3, Split: 1000, Altered: true,
-		}},
+			Decision: 1 << 60, Ranking: playback.RankingControl, Round: 3, Split: 1000,
+		}, Altered: true},
 		Video: Video{Place: 5, Wait: 21}, Serial: 12,
 	}
 )
@@ -63,6 +63,8 @@ func TestEveryFieldOfEveryVideoComesBack(t *testing.T) {
 			drawn, _ := quick.Value(reflect.TypeFor[Assignment](), rng)
 			assignments[i] = drawn.Interface().(Assignment)
 			assignments[i].Device = playback.DeviceName(assignments[i].Device)
+			assignments[i].Heft %= playback.Heavy + 1
+			assignments[i].ExpectedCluster %= playback.Great + 1
 		}
 		issuer.Begin(ring, list, rng.Uint64)
 		for place := range uint8(20) {

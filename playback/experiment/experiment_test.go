@@ -235,10 +235,10 @@ func TestRunsAreKeptApart(t *testing.T) {
 
 func TestTheHoldoutGetsTheSameFigures(t *testing.T) {
 	w := newWorld(1, 0)
-	w.fill(6000, func(p *playback.Play, video int) bool {
+	w.fill(6000, func(p *playback.Play, _ int) bool {
 		p.Group = []playback.Group{playback.Holdout, playback.Tuned, playback.InTrial}[p.Client%3]
 		if p.Group != playback.Holdout {
-			p.Bytes.Value, p.Altered = float64(p.Group)*p.Bytes.Value, video == 0
+			p.Bytes.Value *= float64(p.Group)
 		}
 		return true
 	})

@@ -139,7 +139,9 @@ func (c *client) add(p *playback.Play) {
 	c.totals[watchMs] += float32(p.WatchMs.Value)
 	if reached(p) {
 		c.totals[waitMs] += float32(p.StartupMs + p.StallMs.Value)
-		c.totals[videos]++
+		if !p.Sequel {
+			c.totals[videos]++
+		}
 	}
 	if p.Bytes.Known {
 		c.totals[fetchedBytes] += float32(p.Bytes.Value)

@@ -25,9 +25,11 @@ const (
 	deviceAt    = smallAt + 7 // The length of the device's name is here.
 	fixedBytes  = deviceAt + 2
 
-	tailBytes = 4 // The tail holds the split, the round and the expected wait.
+	// The tail has the split (2), round, expected wait, expected cluster, heft, bitrate (4) and time of the list (4).
+	tailBytes = 14
 
-	alteredFlag = 1 << 7 // The low bits of the flags say which optional figures are known.
+	// The low bits of the flags say which optional figures are known. Format 2 may have set the highest.
+	sequelFlag, disputedFlag = 1 << 5, 1 << 6
 )
 
 var le = binary.LittleEndian
@@ -38,8 +40,11 @@ func optionals(p *playback.Play) [3]*playback.Optional {
 
 func appendPlay(b []byte, p *playback.Play) []byte {
 	var flags byte
-	if p.Altered {
-		flags = alteredFlag
+	if p.Sequel {
+		flags |= sequelFlag
+	}
+	if p.Disputed {
+		flags |= disputedFlag
 	}
 	for i, o := range optionals(p) {
 		if o.Known {
@@ -64,7 +69,8 @@ func appendPlay(b []byte, p *playback.Play) []byte {
 		}
 	}
 	b = append(b, p.Device...)
-	b = append(le.AppendUint16(b, uint16(p.Split)), p.Round, byte(p.ExpectedWait))
+	b = append(le.AppendUint16(b, uint16(p.Split)), p.Round, byte(p.ExpectedWait), byte(p.ExpectedCluster), byte(p.Heft))
+	b = le.AppendUint32(le.AppendUint32(b, math.Float32bits(p.BitrateKbps)), p.ListedS)
 	le.PutUint16(b[start:], uint16(len(b)-start-2))
 	return b
 }
@@ -121,7 +127,8 @@ func (r *reader) decode(p *playback.Play, b []byte) bool {
 	small, flags := b[smallAt:], b[deviceAt-1]
 	p.Cluster, p.Content = playback.Cluster(small[0]), playback.Content(small[1])
 	p.Group, p.Slots = playback.Group(small[2]), small[3]
-	p.Ranking, p.Outcome, p.Altered = playback.RankingArm(small[4]), playback.Outcome(small[5]), flags&alteredFlag != 0
+	p.Ranking, p.Outcome = playback.RankingArm(small[4]), playback.Outcome(small[5])
+	p.Sequel, p.Disputed = flags&sequelFlag != 0, flags&disputedFlag != 0
 	rest, length := b[fixedBytes:], int(le.Uint16(b[deviceAt:]))
 	for i, o := range optionals(p) {
 		if flags&(1<<i) == 0 {
@@ -142,5 +149,7 @@ func (r *reader) decode(p *playback.Play, b []byte) bool {
 	var tail [tailBytes]byte
 	copy(tail[:], rest[length:])
 	p.Split, p.Round, p.ExpectedWait = playback.Split(le.Uint16(tail[:])), tail[2], playback.ExpectedWait(tail[3])
+	p.ExpectedCluster, p.Heft = playback.Cluster(tail[4]), playback.Heft(tail[5])
+	p.BitrateKbps, p.ListedS = math.Float32frombits(le.Uint32(tail[6:])), le.Uint32(tail[10:])
 	return p.Valid()
 }

@@ -123,7 +123,7 @@ func TestEveryFieldOfAPlayIsKept(t *testing.T) {
 		Served: playback.Served{
 			Cohort:    playback.Cohort{Device: strings.Repeat("小", 85), Cluster: playback.Great, Content: playback.UHD},
 			Treatment: 1<<64 - 1, Group: playback.Tuned, Stage: 65535, Slots: 240,
-			Decision: 1<<63 + 1, Ranking: playback.RankingCaller, Altered: true,
+			Decision: 1<<63 + 1, Ranking: playback.RankingCaller, Disputed: true,
 		},
 		PlayMetrics: playback.PlayMetrics{StartupMs: 0.1, Stalls: 2, LargeSwitches: 3, DegradedShare: 1.0 / 3},
 		Viewing: playback.Viewing{

@@ -65,9 +65,7 @@ func (st *State) foldIntoSummary(entry *playback.Entry) {
 	st.summary.Folded[entry.Partition] = entry.Position
 	for i := range entry.Plays {
 		p := &entry.Plays[i]
-		if !p.Altered {
-			st.routeToGain(p)
-		}
+		st.routeToGain(p)
 		if i == len(entry.Plays)-1 || entry.Plays[i+1].Client != p.Client {
 			st.addRouted()
 		}
@@ -122,7 +120,7 @@ func (st *State) addRouted() {
 
 // route passes over a video that was only preloaded, which would otherwise count as a faultless play.
 func (st *State) route(r *result, p *playback.Play, weight float64) {
-	if !p.OnlyPreloaded() {
+	if p.Begins() {
 		st.routed = append(st.routed, weighted{p, r, weight})
 	}
 }
@@ -183,9 +181,6 @@ func (st *State) routeToGain(p *playback.Play) {
 func (st *State) routePlay(c *cohort, p *playback.Play) {
 	c.AllPlays++
 	st.routeFading(&c.Traffic, p, 1)
-	if p.Altered {
-		return
-	}
 	untuned := p.Group == playback.Holdout || p.Group == playback.Plain && st.model == nil
 	if untuned && p.Treatment == c.Default {
 		st.routeFading(&c.Baseline, p, 1)

@@ -202,14 +202,14 @@ func TestOneClientsFloodMovesNeitherTheGainNorAShare(t *testing.T) {
 	}
 }
 
-func TestAPlayFadesFromItsOwnTimeAndAnAlteredOneTunesNothing(t *testing.T) {
+func TestAPlayFadesFromItsOwnTime(t *testing.T) {
 	w, of := newWorld(t, nil), trialCohort(3)
 	for client := range uint64(1280) {
 		_, served := w.policy().Assign(client, of)
-		served.Group, served.Altered = playback.Tuned, client >= 128*8
+		served.Group = playback.Tuned
 		w.append(playback.Play{Served: served, Client: playback.Client(client), AtMs: w.clock.Add(-w.HalfLife).UnixMilli()})
 	}
-	equal(t, "weight in the gain, and plays", fmt.Sprint(w.overall().Tuned.Plays, w.status(of).Plays), "512 1280")
+	equal(t, "weight in the gain, and plays", fmt.Sprint(w.overall().Tuned.Plays, w.status(of).Plays), "640 1280")
 }
 
 // The memory budget in package config counts on this.
