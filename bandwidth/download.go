@@ -10,12 +10,16 @@ import (
 	"time"
 )
 
-// MaxAge is how long a measurement is kept.
-const MaxAge = 24 * time.Hour
+// A store remembers a measurement for DefaultMemory, unless it is given another time of up to MaxAge.
+const (
+	DefaultMemory = 7 * 24 * time.Hour
+	MaxAge        = 30 * 24 * time.Hour
+)
 
 const (
-	maxAgeMs = float64(MaxAge / time.Millisecond)
-	maxBytes = 1e12
+	maxAgeMs         = float64(MaxAge / time.Millisecond)
+	maxDownloadAgeMs = 86_400_000 // as a message arrives
+	maxBytes         = 1e12
 )
 
 // Download is one transfer as a client reports it.
@@ -30,7 +34,7 @@ type Download struct {
 	Network    Network
 }
 
-// Reason is a stable code for why a download was not used.
+// Reason is a stable code for why a download or a throughput was not used.
 type Reason string
 
 // These are the reasons. docs/api.md describes each.
@@ -39,6 +43,7 @@ const (
 	Cached  Reason = "cached"
 	Expired Reason = "expired"
 	Repeat  Reason = "repeat"
+	Guess   Reason = "guess" // only of a Throughput
 
 	// These figures are possible, but no real link gives them.
 	TooQuick Reason = "too_quick"
@@ -47,7 +52,7 @@ const (
 	TooSmall Reason = "too_small"
 )
 
-// Reasons lists every Reason.
+// Reasons lists every Reason that a download can have.
 func Reasons() []Reason {
 	return []Reason{Invalid, Cached, Expired, Repeat, TooQuick, TooFast, TooLong, TooSmall}
 }
@@ -67,7 +72,7 @@ func (d *Download) Impossibility() string {
 	switch {
 	case d.Bytes < 0 || d.Bytes > maxBytes:
 		return "bytes: must be from 0 to 1000000000000"
-	case d.DurationMs == 0 || !within(d.DurationMs, 0, maxAgeMs):
+	case d.DurationMs == 0 || !within(d.DurationMs, 0, maxDownloadAgeMs):
 		return "duration_ms: must be above 0, and at most 86400000"
 	case d.HasTTFB && !within(d.TTFBMs, 0, d.DurationMs):
 		return "ttfb_ms: must be from 0 to duration_ms"
@@ -142,7 +147,7 @@ func appendTransfers(transfers []transfer, downloads []Download) []transfer {
 		if d.HasAge {
 			t.endAgeMs = d.AgeMs
 		}
-		if t.endAgeMs < maxAgeMs && d.implausibility() != TooLong {
+		if t.endAgeMs < maxDownloadAgeMs && d.implausibility() != TooLong {
 			nextBeganMs = t.endAgeMs + d.DurationMs
 		}
 		transfers = append(transfers, t)

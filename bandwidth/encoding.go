@@ -7,12 +7,17 @@ import (
 	"slices"
 )
 
-// historyFormat is the first byte of an encoded history. Format 1 has each sample's
-// variance as a float32, no link for the class Other, and no filter.
-const historyFormat = 2
+// encodedBytes is the length of a history in each format, whose number is its first byte. Format 1 has each sample's
+// variance as a float32, no link for the class Other, and no filter. Format 3 adds the player's state.
+var encodedBytes = [...]int{1: 474, 2: 482, 3: 494}
 
-// encodedBytes is the length of a history in each format.
-var encodedBytes = [...]int{1: 474, 2: 482}
+// format is the earliest that holds all of h, so that replicas can read each other's histories during an upgrade.
+func (h *History) format() byte {
+	if h.player == (playerState{}) {
+		return 2
+	}
+	return 3
+}
 
 // cursor moves along an encoded history, and either writes each field there or reads it, so that
 // the layout is stated once. Numbers are little-endian.
@@ -84,6 +89,11 @@ func (h *History) transcode(c *cursor, format byte) {
 	if format > 1 {
 		h.filter.transcode(c)
 	}
+	if format > 2 {
+		c.float32(&h.player.guessKbps)
+		c.uint32((*uint32)(&h.player.guessAge))
+		c.uint32(&h.player.clockMs)
+	}
 }
 
 func (s *sample) transcode(c *cursor, format byte) {
@@ -124,10 +134,10 @@ func (f *waitFilter) transcode(c *cursor) {
 
 // AppendBinary encodes the history the same way on every machine. It never fails.
 func (h *History) AppendBinary(b []byte) ([]byte, error) {
-	start, own := len(b), *h
-	b = slices.Grow(b, encodedBytes[historyFormat])[:start+encodedBytes[historyFormat]]
-	b[start] = historyFormat
-	own.transcode(&cursor{rest: b[start+1:], writing: true}, historyFormat)
+	start, own, format := len(b), *h, h.format()
+	b = slices.Grow(b, encodedBytes[format])[:start+encodedBytes[format]]
+	b[start] = format
+	own.transcode(&cursor{rest: b[start+1:], writing: true}, format)
 	return b, nil
 }
 
@@ -136,7 +146,7 @@ var errUnreadable = errors.New("not a history in a format that this version know
 // UnmarshalBinary reads this format and every earlier one. It leaves the history empty if it fails.
 func (h *History) UnmarshalBinary(b []byte) error {
 	*h = History{}
-	if len(b) == 0 || b[0] > historyFormat || len(b) != encodedBytes[b[0]] {
+	if len(b) == 0 || int(b[0]) >= len(encodedBytes) || len(b) != encodedBytes[b[0]] {
 		return errUnreadable
 	}
 	h.transcode(&cursor{rest: b[1:]}, b[0])

@@ -16,7 +16,7 @@ type waitFilter struct {
 }
 
 const (
-	// correlationUnit scales the correlation to an int16, which keeps a history within 512 bytes.
+	// correlationUnit scales the correlation to an int16.
 	correlationUnit = 1 << 14
 	// settledAfter is how many transfers a connection is taken to need to reach its pace.
 	settledAfter = 10

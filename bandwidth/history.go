@@ -14,6 +14,7 @@ type History struct {
 	links   [classes]link
 	dedup   dedupRing
 	filter  waitFilter // The filter describes the network class that was last used.
+	player  playerState
 }
 
 // link is what is known of one network class besides its rate.
@@ -93,8 +94,26 @@ func (h *History) advance(now time.Time) {
 			*l = link{}
 		}
 	}
+	if h.player.guessKbps > 0 {
+		h.player.guessAge = h.player.guessAge.plus(ms)
+	}
 	for i := range h.dedup.keys[:h.dedup.count] {
 		h.dedup.keys[i].endAge = h.dedup.keys[i].endAge.plus(ms)
+	}
+}
+
+// expire drops what was measured longer than memory before now.
+func (h *History) expire(now time.Time, memory time.Duration) {
+	limitMs := float64(memory.Milliseconds()) - h.elapsedMs(now)
+	if limitMs <= 0 {
+		*h = History{}
+		return
+	}
+	h.samples.dropFrom(limitMs)
+	for i := range h.links {
+		if float64(h.links[i].lastRoundAge) >= limitMs {
+			h.links[i] = link{}
+		}
 	}
 }
 

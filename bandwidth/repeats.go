@@ -54,7 +54,7 @@ func (r *dedupRing) selectFresh(transfers []transfer, skips []Skip) ([]transfer,
 		switch {
 		case t.Cached:
 			skips = append(skips, Skip{t.index, Cached})
-		case t.endAgeMs >= maxAgeMs:
+		case t.endAgeMs >= maxDownloadAgeMs:
 			skips = append(skips, Skip{t.index, Expired})
 		case t.implausibility() != "":
 			skips = append(skips, Skip{t.index, t.implausibility()})

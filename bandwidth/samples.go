@@ -11,7 +11,10 @@ func levelOf(kbps float64) float64 { return math.Sqrt(kbps) }
 
 func kbpsOf(level float64) float64 { return square(max(0, level)) }
 
-const maxSamples = 10
+const (
+	maxSamples = 10
+	shortestMs = 1e-3 // keeps a weight above 0 as a float32
+)
 
 // samples holds rates, newest first. When it is full, two neighbours on one
 // network merge, so the past is kept ever more coarsely and is not dropped.
@@ -25,8 +28,7 @@ type sample struct {
 	age   age // age is measured to the middle of the transfer time.
 	ms    float32
 	level float32
-	// deviation is the standard deviation of the levels merged into the sample. It is in sixteenths, which keeps a history
-	// within 512 bytes.
+	// deviation is the standard deviation of the levels merged into the sample. It is in sixteenths.
 	deviation uint16
 	class     Network
 }
@@ -44,10 +46,22 @@ func (s *samples) all() []sample { return s.list[:s.count] }
 func (s *samples) addAge(ms float64) {
 	for i := range s.all() {
 		s.list[i].age = s.list[i].age.plus(ms)
-		if float64(s.list[i].age) >= maxAgeMs {
-			s.count = uint8(i)
-			return
-		}
+	}
+	s.dropFrom(maxAgeMs)
+}
+
+// dropFrom drops the samples that are ageMs old or older.
+func (s *samples) dropFrom(ageMs float64) {
+	for s.count > 0 && float64(s.list[s.count-1].age) >= ageMs {
+		s.count--
+		s.list[s.count] = sample{}
+	}
+}
+
+// shortenNewest takes up to ms of transfer time from a class's newest sample.
+func (s *samples) shortenNewest(class Network, ms float64) {
+	if i := slices.IndexFunc(s.all(), func(s sample) bool { return s.class == class }); i >= 0 && ms > 0 {
+		s.list[i].ms = max(shortestMs, s.list[i].ms-float32(ms))
 	}
 }
 
@@ -63,7 +77,6 @@ func (s *samples) bytesSince(ageMs float64, network Network) (bytes float64) {
 
 // addAll takes one message's busy spans, oldest first.
 func (s *samples) addAll(busy []span, network Network) {
-	const shortestMs = 1e-3 // This keeps a weight above 0 as a float32.
 	messageMs := totalMs(busy)
 	for _, b := range busy {
 		floor, ceiling := s.bounds(network, messageMs)
@@ -71,16 +84,18 @@ func (s *samples) addAll(busy []span, network Network) {
 		if b.bytes < smallBytes {
 			level = max(level, floor)
 		}
-		if s.count == maxSamples {
-			s.mergeClosest()
-		}
-		s.insert(
-			sample{
-				age: age(0).plus(b.endAgeMs + b.ms/2), ms: float32(max(b.sureMs, shortestMs)), level: float32(level),
-				class: network.class(),
-			},
-		)
+		s.add(sample{
+			age: age(0).plus(b.endAgeMs + b.ms/2), ms: float32(max(b.sureMs, shortestMs)), level: float32(level),
+			class: network.class(),
+		})
 	}
+}
+
+func (s *samples) add(added sample) {
+	if s.count == maxSamples {
+		s.mergeClosest()
+	}
+	s.insert(added)
 }
 
 func (s *samples) insert(added sample) {

@@ -31,6 +31,7 @@ const (
 var errBusy = errors.New("too many calls to Valkey are under way")
 
 // NewShared takes a function that gives the client without waiting, and how long a plan may wait for Valkey.
+// It remembers for as long as its copies do.
 func NewShared(connect func() (valkey.Client, error), copies *Store, budget time.Duration) *Shared {
 	return &Shared{
 		connect: connect, copies: copies, budget: budget, calls: make(chan struct{}, mostCalls),
@@ -128,6 +129,7 @@ func (s *Shared) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit
 	err := s.read(key, &v.History)
 	if err == nil {
 		s.copies.put(key, &v.History)
+		v.History.expire(now, s.copies.memory)
 		v.Record(now, m)
 	} else {
 		s.copies.RecordAndLoad(key, now, m, v)

@@ -155,7 +155,7 @@ func TestTheEncodingIsWholeAndStable(t *testing.T) {
 	if encoded, _ := h.AppendBinary(nil); fmt.Sprintf("%.6x", sha256.Sum256(encoded)) != "7cae1470c1f6" {
 		t.Errorf("the encoding has changed: %.6x", sha256.Sum256(encoded))
 	}
-	if size := unsafe.Sizeof(h); size > 512 {
+	if size := unsafe.Sizeof(h); size > 576 { // The next size class would take a client past 700 bytes.
 		t.Errorf("a history takes %d bytes", size)
 	}
 }

@@ -79,8 +79,6 @@ if now ~= ARGV[1] then return now end
 if ARGV[2] ~= '' then redis.call('SET', KEYS[1], ARGV[2], 'EX', ARGV[3]) end
 return false`)
 
-var lifeSeconds = strconv.Itoa(int(MaxAge.Seconds()))
-
 // errRefused is a failure of one write, on a Valkey that answers.
 var errRefused = errors.New("refused")
 
@@ -93,7 +91,7 @@ func (s *Shared) write(key ClientKey, batch []update) error {
 	expected := encode(&h)
 	for range mostTries {
 		next := ""
-		if recordAll(&h, batch) {
+		if s.recordAll(&h, batch) {
 			next = encode(&h)
 		}
 		stored, err := s.compareAndSet(key, expected, next)
@@ -115,6 +113,7 @@ func (s *Shared) write(key ClientKey, batch []update) error {
 
 // compareAndSet gives the value that the key had.
 func (s *Shared) compareAndSet(key ClientKey, expected, next string) (stored string, err error) {
+	lifeSeconds := strconv.Itoa(int(s.copies.memory.Seconds()))
 	err = s.call(func(ctx context.Context, client valkey.Client) (err error) {
 		stored, err = swap.Exec(ctx, client, []string{nameOf(key)}, []string{expected, next, lifeSeconds}).ToString()
 		if valkey.IsValkeyNil(err) {
@@ -136,9 +135,10 @@ func (s *Shared) recordInCopy(key ClientKey, batch []update) {
 }
 
 // recordAll fills in the batch's visits, and says whether the history changed.
-func recordAll(h *History, batch []update) (changed bool) {
+func (s *Shared) recordAll(h *History, batch []update) (changed bool) {
 	for _, u := range batch {
 		u.visit.History = *h
+		u.visit.History.expire(u.now, s.copies.memory)
 		u.visit.Record(u.now, u.message)
 		if u.visit.changed {
 			*h, changed = u.visit.History, true

@@ -21,6 +21,7 @@ type ClientKey [16]byte
 type Store struct {
 	seed   maphash.Seed
 	shards []shard
+	memory time.Duration
 }
 
 type shard struct {
@@ -29,12 +30,15 @@ type shard struct {
 	limit     int
 }
 
-// NewStore returns a store for at most maxClients, which must be 1 or more.
-func NewStore(maxClients int) *Store {
+// NewStore returns a store for at most maxClients, which must be 1 or more, with the default memory.
+func NewStore(maxClients int) *Store { return NewStoreWithMemory(maxClients, DefaultMemory) }
+
+// NewStoreWithMemory is NewStore for a store that remembers a measurement for memory, which is at most MaxAge.
+func NewStoreWithMemory(maxClients int, memory time.Duration) *Store {
 	const clientsPerShard = 1024
-	s := &Store{seed: maphash.MakeSeed(), shards: make([]shard, max(1, maxClients/clientsPerShard))}
+	s := &Store{seed: maphash.MakeSeed(), shards: make([]shard, max(1, maxClients/clientsPerShard)), memory: memory}
 	for i := range s.shards {
-		s.shards[i].histories = cache.New(MaxAge, 0)
+		s.shards[i].histories = cache.New(memory, 0)
 		s.shards[i].limit = maxClients / len(s.shards)
 	}
 	return s
@@ -52,6 +56,7 @@ func (s *Store) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit)
 	stored := sh.get(key)
 	if stored != nil {
 		v.History = *stored
+		v.History.expire(now, s.memory)
 	} else {
 		v.History = History{}
 	}
@@ -70,9 +75,13 @@ func (s *Store) Append(key ClientKey, now time.Time, m Message, v *Visit) error 
 
 // get gives the zero value for a client that is not held.
 func (s *Store) get(key ClientKey) History {
-	var v Visit
-	s.RecordAndLoad(key, time.Time{}, Message{}, &v)
-	return v.History
+	sh := s.shard(key)
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	if stored := sh.get(key); stored != nil {
+		return *stored
+	}
+	return History{}
 }
 
 // put keeps a copy of a history from elsewhere.

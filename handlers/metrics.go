@@ -28,7 +28,7 @@ type Metrics struct {
 	registry              *prometheus.Registry
 	requests              *prometheus.CounterVec
 	seconds               *prometheus.HistogramVec
-	skipped               *prometheus.CounterVec
+	skipped, cmcdLines    *prometheus.CounterVec
 	usedDownloads         prometheus.Counter
 	skippedDownloads      map[bandwidth.Reason]prometheus.Counter
 	plans                 map[bandwidth.Source]prometheus.Counter
@@ -69,7 +69,8 @@ func NewMetrics(gauges Gauges) *Metrics {
 			Name: "feedfit_request_seconds", Help: "Time from a request's headers to its answer.",
 			Buckets: prometheus.ExponentialBuckets(25e-6, 2, 16),
 		}, []string{"route"}),
-		skipped: counters("feedfit_skipped_total", "Downloads and plays that were not used.", "reason"),
+		skipped:   counters("feedfit_skipped_total", "Downloads and plays that were not used.", "reason"),
+		cmcdLines: counters("feedfit_cmcd_lines_total", "CMCD lines, as used or by why they were skipped.", "outcome"),
 		approximate: counters("feedfit_approximate_plans_total",
 			"Plans whose search ran out of its budget.").WithLabelValues(),
 		degraded: counters("feedfit_degraded_plans_total", "Plans made without Valkey.").WithLabelValues(),

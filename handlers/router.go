@@ -41,6 +41,10 @@ func Main(o Options) (http.Handler, error) {
 	plans := admission.RequireKey(o.Keys, "FEEDFIT_API_KEY", o.Gate.AdmitPlans(s.rerank))
 	r.Post("/rerank", s.handle(o.Metrics.measure("rerank", plans)))
 	r.Post("/report", s.handle(endpoint.FromAnyOrigin(o.Metrics.measure("report", o.Gate.AdmitReports(s.report)))))
+	cmcd := s.cmcdRoute()
+	r.Post("/cmcd", cmcd)
+	r.Get("/cmcd", cmcd)
+	r.Options("/cmcd", s.handle(endpoint.FromAnyOrigin(endpoint.Preflight)))
 	r.Options("/report", s.handle(endpoint.FromAnyOrigin(endpoint.Preflight)))
 	r.Get("/openapi.json", s.handle(endpoint.FromAnyOrigin(Describe)))
 	for path, probe := range map[string]endpoint.Func{"/healthz": healthz, "/readyz": s.readyz} {

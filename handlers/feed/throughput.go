@@ -1,0 +1,33 @@
+package feed
+
+import (
+	"fmt"
+	"time"
+
+	"feedfit/bandwidth"
+	"feedfit/handlers/ticket"
+)
+
+// KeyOf gives what a client's history is stored under. It must not be shown to callers.
+func KeyOf(clientID string) bandwidth.ClientKey { return clientKey(clientID) }
+
+// OpenTicket fails as Authenticate does.
+func (s *Service) OpenTicket(text string) (ticket.Ticket, error) {
+	keys := s.Keys()
+	if len(keys) == 0 {
+		return ticket.Ticket{}, ErrNotStored
+	}
+	return keys.Open(text, s.Now())
+}
+
+// RecordThroughputs adds players' own estimates to a client's history, and gives those that it did not use.
+// Its only error is ErrNotStored.
+func (s *Service) RecordThroughputs(
+	client bandwidth.ClientKey, now time.Time, m bandwidth.Message,
+) ([]bandwidth.Skip, error) {
+	var visit bandwidth.Visit
+	if err := s.Histories.Append(client, now, m, &visit); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNotStored, err)
+	}
+	return visit.Skips, nil
+}
