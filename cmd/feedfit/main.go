@@ -27,7 +27,7 @@ func newRoot() *cobra.Command {
 	}
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.AddCommand(newDemo(), newServe(), newRecommend(), newEvaluate(), newReplay(), newExport(), newImport(),
-		newHealthcheck(), newVersion())
+		newInspect(), newHealthcheck(), newVersion())
 	return root
 }
 
