@@ -208,8 +208,8 @@ func TestRepeats(t *testing.T) {
 		long = append(long, took(int64(100_000+i), 100))
 	}
 	check("at once", steady(WiFi), 0, steady(WiFi), 10)
-	check("at 5 s", times(1, one), 5*time.Second, times(1, one), 1)
-	check("after 5 s", times(1, one), 5001*time.Millisecond, times(1, one), 0)
+	check("just before 10 s", times(1, one), 9999*time.Millisecond, times(1, one), 1)
+	check("at 10 s", times(1, one), 10*time.Second, times(1, one), 0)
 	check("much later, with its age", times(1, one.ago(900)), time.Hour, times(1, one.ago(3_600_900)), 1)
 	check("beside a new one", times(1, one), time.Second, []Download{one, took(1e6, 900)}, 1)
 	check("other bytes", times(1, one), 0, times(1, took(700_001, 1310).waited(52)), 0)

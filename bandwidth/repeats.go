@@ -4,7 +4,7 @@ import "math"
 
 const (
 	maxDedupKeys   = 28
-	repeatWithinMs = 5000
+	repeatWithinMs = 10_000 // covers a retry after our Retry-After of 5 s
 )
 
 // dedupRing remembers the latest downloads, to know them if they are sent again.
@@ -22,7 +22,7 @@ type dedupKey struct {
 
 func (r *dedupRing) has(fingerprint uint64, endAgeMs float64) bool {
 	for _, old := range r.keys[:r.count] {
-		if old.fingerprint == uint32(fingerprint) && math.Abs(float64(old.endAge)-endAgeMs) <= repeatWithinMs {
+		if old.fingerprint == uint32(fingerprint) && math.Abs(float64(old.endAge)-endAgeMs) < repeatWithinMs {
 			return true
 		}
 	}
