@@ -154,6 +154,10 @@ func (c *Catalogue) readParam(s *sheet.Sheet, column int) error {
 		if param.Name == "" {
 			return s.Errorf(row.Line, "column %d holds %q, but has no name in the header", column+1, param.Choice)
 		}
+		if noteColumn.MatchString(param.Name) {
+			return s.Errorf(row.Line, "%s: %.60q looks like a note, but every column is sent to players as a setting; "+
+				"take the column out, or rename it", param.Name, param.Choice)
+		}
 		if numeric || isMistypedNumber(param) {
 			number, err := s.Number(row, column)
 			if err != nil {
@@ -171,6 +175,9 @@ var (
 		"start_bitrate_kbps", "max_bitrate_kbps", "start_buffer_ms", "forward_buffer_ms", "up_switch_buffer_ms",
 		"bandwidth_fraction", "concurrency",
 	}
+	// noteColumn matches what people call a column that is meant for people, in a few languages.
+	noteColumn = regexp.MustCompile(`(^|[_-])(remarks?|notes?|comments?|description|desc|memo|todo|owner|author|` +
+		`rationale|bemerkung(en)?|kommentare?|remarques?|commentaires?|notas?|comentarios?|备注|備考)[_\d:.]*$`)
 	word = regexp.MustCompile(`^\pL[\pL_-]*$`)
 )
 

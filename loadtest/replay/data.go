@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -69,7 +70,11 @@ func LoadFrom(traces TraceSource, videosDir string) (*Data, error) {
 }
 
 func loadViews(dir string) ([]view, error) {
-	videos, err := readVideos(filepath.Join(dir, "videos.csv"))
+	list, err := sheet.Open(filepath.Join(dir, "videos.csv"), "video_id", "duration_ms", "mean_play_ms", "size_bytes")
+	if err != nil {
+		return nil, err
+	}
+	videos, inOrder, err := readVideos(list)
 	if err != nil {
 		return nil, err
 	}
@@ -85,15 +90,14 @@ func loadViews(dir string) ([]view, error) {
 		views = append(views, view{videos[id], n[0]})
 		return nil
 	})
-	return views, err
-}
-
-func readVideos(path string) (map[string]*video, error) {
-	s, err := sheet.Open(path, "video_id", "duration_ms", "mean_play_ms", "size_bytes")
 	if err != nil {
 		return nil, err
 	}
-	videos := map[string]*video{}
+	return views, cmp.Or(checkVideos(list, inOrder), checkViews(s.Name, views))
+}
+
+func readVideos(s *sheet.Sheet) (videos map[string]*video, inOrder []*video, err error) {
+	videos = map[string]*video{}
 	numbers := []string{"duration_ms", "mean_play_ms", "size_bytes"}
 	err = eachRow(s, "video_id", numbers, func(r sheet.Row, id string, n []float64) error {
 		switch {
@@ -107,9 +111,10 @@ func readVideos(path string) (map[string]*video, error) {
 			return s.Errorf(r.Line, "size_bytes: must be a whole number above 0, not %v", n[2])
 		}
 		videos[id] = &video{id, n[0], n[1], int64(n[2])}
+		inOrder = append(inOrder, videos[id])
 		return nil
 	})
-	return videos, err
+	return videos, inOrder, err
 }
 
 // floatID is a whole-number id that a data tool has saved as 7.0.

@@ -1,11 +1,9 @@
 package replay
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -60,77 +58,6 @@ func readMahimahi(path string) (Trace, error) {
 	}
 	restMs := float64(lastMs) - trace.lengthMs()
 	return trace.then(restMs, float64(inStep)*packetBits/restMs), nil
-}
-
-// Units are those of a file of two columns. The zero value means that they were not stated.
-type Units struct{ ms, kbps float64 }
-
-var (
-	msPerUnit   = map[string]float64{"s": 1000, "ms": 1}
-	kbpsPerUnit = map[string]float64{
-		"mbps": 1000, "kbps": 1, "bps": 1e-3, "mbytes/s": 8000, "kbytes/s": 8, "bytes/s": 8e-3,
-	}
-)
-
-// UnitNames describes what ParseUnits takes.
-const UnitNames = "s or ms, a comma, and mbps, kbps, bps, mbytes/s, kbytes/s or bytes/s"
-
-// ParseUnits reads a unit of time and a unit of rate, such as "ms,kbps".
-func ParseUnits(text string) (Units, error) {
-	time, rate, _ := strings.Cut(strings.ReplaceAll(text, " ", ""), ",")
-	u := Units{msPerUnit[strings.ToLower(time)], kbpsPerUnit[strings.ToLower(rate)]}
-	// A capital B stands for bytes as often as not.
-	if u.ms == 0 || u.kbps == 0 || strings.HasSuffix(rate, "Bps") {
-		return Units{}, fmt.Errorf("must be %s, not %q", UnitNames, text)
-	}
-	return u, nil
-}
-
-// otherUnit finds a unit in a heading that is not the default one.
-var otherUnit = regexp.MustCompile(`MB(ps|/s)|` +
-	`(?i:(^|[^a-z])(ms|millis[a-z]*|[kg]?bps|[kg]bits?|[kmg]?bytes?|[kg]b/s)([^a-z]|$))`)
-
-// readColumns reads lines of a time and a rate. As in Pensieve's simulator, whose format
-// this is, a line's rate holds from the time above it up to its own.
-func readColumns(path string, stated Units) (Trace, error) {
-	s, heading, err := sheet.OpenBare(path, "time", "rate")
-	if err != nil {
-		return nil, err
-	}
-	units := cmp.Or(stated, Units{msPerUnit["s"], kbpsPerUnit["mbps"]})
-	var trace Trace
-	var before float64
-	for i, row := range s.Rows {
-		time, timeErr := s.Number(row, 0)
-		rate, rateErr := s.Number(row, 1)
-		switch {
-		case timeErr != nil || rateErr != nil:
-			return nil, cmp.Or(timeErr, rateErr)
-		case rate < 0 || rate > largestNumber:
-			return nil, s.Errorf(row.Line, "rate: must be from 0 to %g, not %v", largestNumber, rate)
-		case i > 0 && (time < before || time > before+largestNumber):
-			return nil, s.Errorf(row.Line, "time: %v does not follow the time above it, %v", time, before)
-		case i > 0:
-			trace = trace.then(units.ms*(time-before), units.kbps*rate)
-		}
-		before = time
-	}
-	if stated == (Units{}) && (otherUnit.MatchString(heading) || hasOtherUnits(trace)) {
-		return nil, fmt.Errorf(
-			"%s: does not look like seconds and Mbit/s; state its units, as in --trace-units ms,kbps",
-			path,
-		)
-	}
-	return trace, nil
-}
-
-// hasOtherUnits finds steps so long, or a rate so high, that milliseconds or kbit/s are likelier.
-func hasOtherUnits(t Trace) bool {
-	const longestStepMs, highestKbps = 90_000, 1_000_000
-	if len(t) == 0 {
-		return false
-	}
-	return t.lengthMs() > longestStepMs*float64(len(t)) || link{trace: t}.meanKbps(0, t.lengthMs()) > highestKbps
 }
 
 // readSabre reads the Sabre simulator's list of periods. It ignores their latency, which the protocol fixes.

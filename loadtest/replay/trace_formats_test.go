@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -53,6 +54,26 @@ func TestEachFormatIsReadAsItsAuthorsMeanIt(t *testing.T) {
 		`"0","9"` + "\n" + `"1.5","0.25"` + "\n2.5, 0\n4, 1.125",
 	} {
 		check(Columns, "", text, want...)
+	}
+	for _, text := range []string{
+		"mbps,time\n9,0\n0.25,1.5\n0,2.5\n1.125,4\n",
+		"# Throughput (Mbit/s)  Time (s)\n9 0\n0.25 1.5\n0 2.5\n1.125 4\n",
+		"Time in ms\tRate in kbps\n0\t9\n1500\t250\n2500\t0\n4000\t1125\n",
+		",timestamp_ms,speed_kmh,DL_bitrate_kbps,UL_bitrate_kbps,cell\n0,0,5,9,1,a\n1,1500,5,250,1,a\n" +
+			"2,2500,5,0,1,b\n3,4000,5,1125,1,b\n",
+		"duration_ms;bandwidth_kbps;latency_ms\n1500;250;40\n1000;0;40\n1500;1125;40\n",
+		"t_s,dur_s,mbps\n0,1.5,0.25\n1.5,1,0\n2.5,1.5,1.125\n",
+		"s kB/s\n0 9\n1.5 31.25\n2.5 0\n4 140.625\n",
+		"Bandwidth trace\n0 9\n1.5 0.25\n2.5 0\n4 1.125\n",
+		"a b\n0 9\n1.5 0.25\n2.5 0\na b\n4 1.125\n",
+	} {
+		check(Columns, "", text, want...)
+	}
+	for _, text := range []string{
+		"1.5,Mbits/sec\n0,bits/sec\n867,Kbits/sec\n", "1,5;Mbits/sec\r\n0;bits/sec\r\n867;Kbits/sec",
+		"rate unit\n1.5 Mbits/sec\n0 bits/sec\n867 Kbits/sec\n",
+	} {
+		check(Columns, "", text, step{1000, 1500}, step{2000, 0}, step{3000, 867})
 	}
 	check(Columns, "", "0 1.125\n5 2.500\n", step{5000, 2500})
 	check(Columns, "ms,kbps", "ms kbps\n0 9\n1500 250\n2500 0\n4000 1125\n", want...)
@@ -107,8 +128,15 @@ func TestABadTraceIsRefusedWithItsCause(t *testing.T) {
 	check(Mahimahi, "", "1700000000000\n", "f:1:")
 	check(Mahimahi, "", "170000000\n", "f:1: times must count from")
 
-	check(Columns, "", "1\n2\n", "f:1: must have 2 numbers")
-	check(Columns, "", "0 1 7\n1 2 7\n", "f:1: must have 2 numbers")
+	check(Columns, "", "1\n2\n", "f:1: must have a time and a rate")
+	check(Columns, "", "0 1 7\n1 2 7\n", "f:1: must have a time and a rate")
+	check(Columns, "", "0 1\n1 2 7\n", "f:2: must have 2 cells")
+	check(Columns, "", "time,a_mbps,b_mbps\n0,1,1\n1,2,2\n", `"a_mbps" and "b_mbps" could each be the rate`)
+	check(Columns, "", "mbps,rssi\n1,1\n2,2\n", "no column of its header is a time")
+	check(Columns, "", "time,bytes\n0,100\n1,200\n", "--trace-units")
+	check(Columns, "", "n/a,Mbits/sec\n2,Mbits/sec\n", "f:1: must start with a rate")
+	check(Columns, "", "1,Mbits/sec\n2,MBytes\n", `f:2: "MBytes" is not a unit of rate`)
+	check(Columns, "s,mbps", "time,kbps\n0,1\n1,2\n", `"kbps" is not in the unit of --trace-units`)
 	check(Columns, "", sabre, "has no line of numbers")
 	check(Columns, "", "0 1\n2 1\nTotal 2\n", `f:3: time: "Total" is not a number`)
 	for _, cell := range []string{"NaN", "#DIV/0!", "０"} {
@@ -118,7 +146,7 @@ func TestABadTraceIsRefusedWithItsCause(t *testing.T) {
 	check(Columns, "", "0 1\n2 -1\n", "f:2: rate: must be from 0")
 	check(Columns, "", "0 1\n2 1\n1 1\n", "f:3: time: 1 does not follow")
 	check(Columns, "", "0 1\n", "lasts less than a second")
-	for _, text := range []string{"0 1\n1000 2\n", "0 1500\n1 2500\n", "t,rate_kbps\n0,3\n1,4", "s MB/s\n0 1\n1 1"} {
+	for _, text := range []string{"0 1\n1000 2\n", "0 1500\n1 2500\n", "Rates are in kbps\n0,3\n1,4", "s MBps\n0 1\n1 1"} {
 		check(Columns, "", text, "--trace-units")
 	}
 	check(Columns, "kbps", "", "must be s or ms")
@@ -137,5 +165,17 @@ func TestAFolderIsOneGroupOfItsDownlinks(t *testing.T) {
 	want := []TraceFile{{filepath.Base(dir), []Trace{{{1000, 12_000}}, {{1000, 6000}}}}}
 	if diff := cmp.Diff(want, files, cmp.AllowUnexported(step{})); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+func TestAFolderWithNoTraceIsReadByItsSubfolders(t *testing.T) {
+	dir := folder(t, "map.jpg", "\xff")
+	for _, name := range []string{"Bus", "Ferry", ".git"} {
+		if err := os.Rename(folder(t, "trip.csv", "2,Mbits/sec\n"), filepath.Join(dir, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if files, err := (TraceSource{Path: dir, Format: Columns}).load(); err != nil || len(files[0].Traces) != 2 {
+		t.Error(files, err)
 	}
 }

@@ -52,19 +52,38 @@ func (s TraceSource) paths() ([]string, error) {
 	if err != nil || !info.IsDir() {
 		return []string{s.Path}, err
 	}
-	entries, err := os.ReadDir(s.Path)
-	var paths []string
+	return s.Format.filesIn(s.Path)
+}
+
+// filesIn lists a folder's trace files or, if it has none, those of its subfolders.
+func (f TraceFormat) filesIn(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	var paths, subfolders []string
 	for _, entry := range entries {
-		if !entry.IsDir() && s.Format.takes(entry.Name()) {
-			paths = append(paths, filepath.Join(s.Path, entry.Name()))
+		switch path := filepath.Join(dir, entry.Name()); {
+		case !entry.IsDir() && f.takes(entry.Name()):
+			paths = append(paths, path)
+		case entry.IsDir() && f != CSV && !notATrace.MatchString(entry.Name()):
+			subfolders = append(subfolders, path)
 		}
 	}
-	return paths, err
+	if err != nil || len(paths) > 0 {
+		return paths, err
+	}
+	for _, subfolder := range subfolders {
+		more, err := f.filesIn(subfolder)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, more...)
+	}
+	return paths, nil
 }
 
 var (
-	notATrace = regexp.MustCompile(`(?i)^(\.|readme|licen[cs]e|copying|makefile|thumbs\.db|desktop\.ini)|\.(md|py|sh)$`)
-	uplink    = regexp.MustCompile(`(?i)[._-]up(link)?(\.\w+)?$`)
+	notATrace = regexp.MustCompile(`(?i)^(\.|readme|licen[cs]e|copying|makefile|thumbs\.db|desktop\.ini|__macosx)|` +
+		`\.(md|py|sh|jpe?g|png|pdf)$`)
+	uplink = regexp.MustCompile(`(?i)[._-]up(link)?(\.\w+)?$`)
 )
 
 // takes says whether a file in a folder of traces is one of them.
