@@ -72,3 +72,25 @@ func BenchmarkMillionClients(b *testing.B) {
 		b.ReportMetric(float64(store.Len()), "clients")
 	}
 }
+
+func TestAStoreRemembersForItsTime(t *testing.T) {
+	const day = 24 * time.Hour
+	for store, memory := range map[*Store]time.Duration{NewStore(10): 7 * day, NewStoreWithMemory(10, day): day} {
+		now := time.Now()
+		var v Visit
+		store.RecordAndLoad(keyOf(1), now, with(steady(WiFi)), &v)
+		store.RecordAndLoad(keyOf(1), now.Add(memory/2), with(steady(Cellular)), &v)
+		known := func(after time.Duration, network Network) bool {
+			store.RecordAndLoad(keyOf(1), now.Add(after), Message{}, &v)
+			_, hasRound := v.History.LastRoundKbps(now.Add(after), network)
+			if _, hasSamples := v.History.MeterKbps(now.Add(after), network); hasSamples != hasRound {
+				t.Errorf("after %v, only a part is known: %+v", after, v.History)
+			}
+			return hasRound
+		}
+		if !known(memory-time.Minute, WiFi) || known(memory, WiFi) || !known(memory, Cellular) ||
+			known(3*memory/2, Cellular) || v.History != (History{}) {
+			t.Errorf("a memory of %v leaves %+v", memory, v.History)
+		}
+	}
+}

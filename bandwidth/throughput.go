@@ -29,7 +29,7 @@ const (
 	throughputMs = 2000
 	// throughputSwing is the deviation of the level, over the level, that smoothing is taken to hide.
 	throughputSwing = 0.1
-	// guessLifeMs is how long a fetching player may keep its opening guess. Shaka waits for 128 kB, and Media3 for 512 KiB.
+	// guessLifeMs is how long a fetching player may keep its opening guess. Shaka waits for 128 kB of video.
 	guessLifeMs = 10_000
 )
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/valkey-io/valkey-go"
 
+	"feedfit/bandwidth"
 	"feedfit/playback/experiment"
 )
 
@@ -19,6 +20,7 @@ type Capacity struct {
 	MemoryBytes       int64
 	BodyBytes         int64 // BodyBytes bounds the memory of large bodies on each route.
 	MaxClients        int
+	RememberFor       time.Duration
 	MaxCohorts        int
 	MaxConnections    int
 	MaxPlays          int
@@ -48,6 +50,7 @@ func addCapacityFlags(flags *pflag.FlagSet) {
 	for _, b := range memoryBudgets {
 		flags.Int(b.flag, b.usual, b.usage+"; less under a low --max-memory")
 	}
+	flags.Duration("remember-for", bandwidth.DefaultMemory, "how long a measurement of a client's link is kept")
 	flags.Int("max-plays", 2_000_000, "most plays to keep in a day; past that, a random sample of clients is kept")
 	flags.Duration("max-wait", 50*time.Millisecond,
 		"wait for the processor past which plans are refused; reports are at half of it")
@@ -57,6 +60,8 @@ func (v *values) capacity() Capacity {
 	const usual, least, most = 2 << 30, 128 << 20, 1_000_000_000
 	c := Capacity{MemoryBytes: usual, MaxPlays: v.whole("max-plays", 1, most)}
 	c.MaxWait = v.duration("max-wait", time.Millisecond)
+	c.RememberFor = v.duration("remember-for", time.Minute)
+	v.require(c.RememberFor <= bandwidth.MaxAge, "remember-for", "at most %v", bandwidth.MaxAge)
 	capped := v.GetString("max-memory") != ""
 	if capped {
 		c.MemoryBytes = parseSize(v.GetString("max-memory"))

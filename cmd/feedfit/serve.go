@@ -102,7 +102,8 @@ type parts struct {
 }
 
 func openParts(settings config.Serve, files tuning.Files, log *slog.Logger) (*parts, error) {
-	p := &parts{clients: bandwidth.NewStore(settings.MaxClients), announce: func(string) error { return nil }}
+	p := &parts{announce: func(string) error { return nil }}
+	p.clients = bandwidth.NewStoreWithMemory(settings.MaxClients, settings.RememberFor)
 	if settings.Valkey != nil {
 		shared, err := store.OpenValkey(*settings.Valkey, settings.MaxPlays, log)
 		if err != nil {
