@@ -10,8 +10,16 @@ const idleMs = 30_000
 
 // measure learns from the transfers of one message on one network class, which come last first.
 func (h *History) measure(m *TransferModel, transfers []transfer) {
-	network, oldest := transfers[0].Network, transfers[len(transfers)-1]
-	l := &h.links[network.class()]
+	network := transfers[0].Network
+	l, reference := &h.links[network.class()], h.samples.referenceKbps(network.class(), transfers)
+	if h.samples.dropCacheHits(network.class(), reference) { // They came before there was anything to judge them by.
+		h.filter, l.roundTrip = waitFilter{}, roundTrip{}
+	}
+	transfers = withoutCacheHits(transfers, reference)
+	if len(transfers) == 0 {
+		return
+	}
+	oldest := transfers[len(transfers)-1]
 	waitMeasured := l.roundTrip.observe(m, transfers)
 	if waitMeasured || h.lastUsed() != l {
 		h.filter = waitFilter{}
@@ -46,7 +54,11 @@ func (h *History) measure(m *TransferModel, transfers []transfer) {
 		}
 		connecting, windowBytes = false, windowBytes+float64(t.Bytes)
 	}
-	h.samples.addAll(joinOverlaps(flows, 0), network)
+	flows = joinOverlaps(flows, 0)
+	if waitMeasured { // Otherwise the filter puts their slowness down to the wait.
+		flows = withoutAudio(flows, reference)
+	}
+	h.samples.addAll(flows, network)
 }
 
 // learnWait updates the filter with a message's busy spans, oldest first.

@@ -21,6 +21,13 @@ const (
 
 func (r *roundTrip) ms() float64 { return math.Expm1(float64(r.logMs)) }
 
+func (r *roundTrip) msOrPrior(network Network) float64 {
+	if r.weight == 0 {
+		return networks[network].rttMs
+	}
+	return r.ms()
+}
+
 func (r *roundTrip) fade(elapsedMs float64) {
 	if r.weight > 0 {
 		r.weight = max(0.01, r.weight/float32(1+elapsedMs/roundTripFadeMs))
@@ -41,7 +48,9 @@ func (r *roundTrip) observe(m *TransferModel, transfers []transfer) bool {
 	var scratch [16]float64
 	waits := scratch[:0]
 	for _, t := range transfers {
-		if t.hasFirstByte() && t.Bytes > 0 {
+		if t.hasFirstByte() && t.isBrief() { // It may be a cache hit, so it lowers the wait only step by step.
+			waits = append(waits, max(t.TTFBMs, r.msOrPrior(t.Network)/2))
+		} else if t.hasFirstByte() && t.Bytes > 0 {
 			waits = append(waits, t.TTFBMs)
 		} else if t.isPing() {
 			waits = append(waits, t.DurationMs)
@@ -68,10 +77,7 @@ func (r *roundTrip) observe(m *TransferModel, transfers []transfer) bool {
 // ceilingMs bounds the pull of a few slow answers, as from a cold cache or a sleeping radio.
 func (r *roundTrip) ceilingMs(network Network, downloads int) float64 {
 	const times, mostMs = 8, 900 // The ceiling grows by times the known wait, up to mostMs, for each download.
-	knownMs := networks[network].rttMs
-	if r.weight > 0 {
-		knownMs = max(knownMs, r.ms())
-	}
+	knownMs := max(networks[network].rttMs, r.msOrPrior(network))
 	return max(1.5*knownMs, float64(downloads)*min(times*knownMs, mostMs))
 }
 
