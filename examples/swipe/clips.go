@@ -1,62 +1,131 @@
 package main
 
 import (
+	"bytes"
+	"context"
 	"fmt"
-	"math"
-	"math/rand/v2"
+	"io/fs"
+	"log"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"feedfit/playback/media"
 )
 
-// clip is a made-up video, with what a recommender would know of it.
+// clip is a video, with what a recommender would know of it.
 type clip struct {
 	id, title, creator string
-	seconds            int
 	meanWatchMs        float64
-	ladder             []rendition // The best rendition is first.
-	picture            picture
+	*media.Video
 
-	dir string // encodeAll sets dir, and the renditions' sizes.
+	// Addresses within the media folder.
+	playlist string   // empty for an MP4
+	files    []string // of each rendition
 }
 
-type rendition struct {
-	name   string
-	height int
-	kbps   float64
-	worth  float64 // worth is the share of the clip's watch time that the rendition is assumed to get.
-	bytes  int64
-}
-
-// phoneHeight is that of the best rendition, in pixels. It is low so that the clips are quick to make.
-const phoneHeight = 640
-
-// newLadder gives a bitrate, its half and its quarter. Each halving is assumed to lose a tenth of the watch time.
-func newLadder(height int, kbps float64) []rendition {
-	return []rendition{
-		{name: "high", height: height, kbps: kbps, worth: 1},
-		{name: "medium", height: height * 3 / 5, kbps: kbps / 2, worth: 0.9},
-		{name: "low", height: height * 3 / 10, kbps: kbps / 4, worth: 0.81},
+// inspectClip measures the files of one video, whose paths are within dir.
+func inspectClip(ctx context.Context, dir, id string, paths ...string) (*clip, error) {
+	locations := make([]string, len(paths))
+	for i, name := range paths {
+		locations[i] = filepath.Join(dir, name)
 	}
+	video, err := media.Inspect(ctx, locations...)
+	if err != nil {
+		return nil, err
+	}
+	if video.Live {
+		return nil, fmt.Errorf("%s has no EXT-X-ENDLIST", locations[0])
+	}
+	address := func(name string) string { return (&url.URL{Path: filepath.ToSlash(name)}).EscapedPath() }
+	c := &clip{id: id, title: id, meanWatchMs: video.UsualWatchMs(), Video: video}
+	if video.Format == media.HLS {
+		c.playlist = address(paths[0])
+		return c, nil
+	}
+	for _, r := range video.Renditions {
+		c.files = append(c.files, address(paths[slices.Index(locations, r.Location)]))
+	}
+	return c, nil
 }
 
-// drawClips gives the same clips each time: 6 to 20 s long, at about 2 Mbit/s. Longer clips hold viewers longer.
-func drawClips(count, height int) []*clip {
-	moods := []string{"Slow", "Neon", "Midnight", "Liquid", "Electric", "Velvet", "Paper"}
-	things := []string{"tide", "bloom", "aurora", "lava", "spiral", "dunes"}
-	creators := []string{"loops", "colour.lab", "sine_waves", "pixel.soup", "afterglow"}
-	rng := rand.New(rand.NewPCG(1, 1))
-	clips := make([]*clip, count)
-	for i := range clips {
-		seconds := 6 + rng.IntN(15)
-		clips[i] = &clip{
-			id:          fmt.Sprint("clip-", i+1),
-			title:       moods[i%len(moods)] + " " + things[i%len(things)],
-			creator:     creators[i%len(creators)],
-			seconds:     seconds,
-			meanWatchMs: math.Round(55 * math.Sqrt(1000*float64(seconds)) * math.Exp(0.4*rng.NormFloat64())),
-			ladder:      newLadder(height, 40*math.Round(50*math.Exp(0.45*rng.NormFloat64()))),
-			picture:     picture{pattern: i % len(patterns), hue: rng.Float64()},
+// loadClips finds a team's own videos. It names those that it must leave out, and what will hurt the others.
+func loadClips(ctx context.Context, dir string) ([]*clip, error) {
+	videos, err := findVideos(os.DirFS(dir))
+	if err != nil {
+		return nil, fmt.Errorf("--videos %s: %w", dir, err)
+	}
+	var clips []*clip
+	for _, v := range videos {
+		c, err := inspectClip(ctx, dir, v.name, v.paths...)
+		if err != nil {
+			log.Printf("Leaving out %s: %v", v.name, err)
+			continue
+		}
+		for _, warning := range c.Warnings {
+			log.Printf("%s: %s", v.name, warning)
+		}
+		clips = append(clips, c)
+	}
+	if len(clips) == 0 {
+		return nil, fmt.Errorf("--videos %s has no MP4 or HLS video that can be read", dir)
+	}
+	return clips, nil
+}
+
+// foundVideo is a playlist, or the MP4 files of one video.
+type foundVideo struct {
+	name  string
+	paths []string
+}
+
+// findVideos takes each playlist for a video, each MP4 at the top, and the MP4s of each other folder.
+// Files beside or below a playlist belong to it, unless both are playlists of segments.
+func findVideos(dir fs.FS) (videos []foundVideo, err error) {
+	var masters, playlists, mp4s []string
+	err = fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || strings.Contains("/"+name, "/.") {
+			return err
+		}
+		switch strings.ToLower(path.Ext(name)) {
+		case ".mp4", ".m4v", ".mov":
+			mp4s = append(mp4s, name)
+		case ".m3u8":
+			// One that cannot be read is named when it is inspected.
+			if text, _ := fs.ReadFile(dir, name); bytes.Contains(text, []byte("#EXT-X-STREAM-INF")) {
+				masters = append(masters, name)
+			} else {
+				playlists = append(playlists, name)
+			}
+		}
+		return nil
+	})
+	playlists = slices.Concat(masters, slices.DeleteFunc(playlists, belongsTo(masters)))
+	for _, name := range playlists {
+		videos = append(videos, foundVideo{name, []string{name}})
+	}
+	for _, name := range mp4s {
+		folder := path.Dir(name)
+		switch i := slices.IndexFunc(videos, func(v foundVideo) bool { return v.name == folder }); {
+		case folder == ".":
+			videos = append(videos, foundVideo{name, []string{name}})
+		case i >= 0:
+			videos[i].paths = append(videos[i].paths, name)
+		case !belongsTo(playlists)(name):
+			videos = append(videos, foundVideo{folder, []string{name}})
 		}
 	}
-	return clips
+	return videos, err
 }
 
-func (c *clip) durationMs() float64 { return 1000 * float64(c.seconds) }
+// belongsTo says whether a file is beside one of some playlists, or in a folder below one that is not at the top.
+func belongsTo(playlists []string) func(name string) bool {
+	return func(name string) bool {
+		return slices.ContainsFunc(playlists, func(playlist string) bool {
+			return path.Dir(name) == path.Dir(playlist) || strings.HasPrefix(name, path.Dir(playlist)+"/")
+		})
+	}
+}

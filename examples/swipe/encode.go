@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,10 +14,47 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// recipe describes a made-up clip, in HLS at a bitrate, its half and its quarter.
+type recipe struct {
+	id, title, creator      string
+	meanWatchMs             float64
+	seconds, segmentSeconds int
+	height                  int     // of the best rendition, in pixels
+	kbps                    float64 // of the best rendition's picture
+	picture                 picture
+	pitchHz                 float64 // of its tune, or 0 for no sound
+}
+
+// phoneHeight is low so that the clips are quick to make.
+const phoneHeight = 640
+
+// drawRecipes gives the same each time: 6 to 20 s long, at about 2 Mbit/s. Longer clips hold viewers longer.
+func drawRecipes(count, height int) []recipe {
+	moods := []string{"Slow", "Neon", "Midnight", "Liquid", "Electric", "Velvet", "Paper"}
+	things := []string{"tide", "bloom", "aurora", "lava", "spiral", "dunes"}
+	creators := []string{"loops", "colour.lab", "sine_waves", "pixel.soup", "afterglow"}
+	rng := rand.New(rand.NewPCG(1, 1))
+	recipes := make([]recipe, count)
+	for i := range recipes {
+		seconds := 6 + rng.IntN(15)
+		recipes[i] = recipe{
+			id:          fmt.Sprint("clip-", i+1),
+			title:       moods[i%len(moods)] + " " + things[i%len(things)],
+			creator:     creators[i%len(creators)],
+			meanWatchMs: math.Round(55 * math.Sqrt(1000*float64(seconds)) * math.Exp(0.4*rng.NormFloat64())),
+			seconds:     seconds, segmentSeconds: 2, height: height,
+			kbps:    40 * math.Round(50*math.Exp(0.45*rng.NormFloat64())),
+			picture: picture{pattern: i % len(patterns), hue: rng.Float64()},
+			pitchHz: 220 * math.Exp2(float64(i*5%12)/12),
+		}
+	}
+	return recipes
+}
+
 // picture is a moving pattern in a range of colours.
 type picture struct {
 	pattern int
-	hue     float64 // hue is from 0 to 1.
+	hue     float64 // from 0 to 1
 }
 
 // patterns are ffmpeg expressions in a point's place (u, v), its distance from the middle (r) and its angle (a).
@@ -48,72 +87,78 @@ const framesPerSecond = 24
 // widthOf gives an even width for an upright picture.
 func widthOf(height int) int { return max(2, height*9/32*2) }
 
-// ffmpegArgs make an HLS ladder of one-second segments in the working folder. The pictures are simple, so filler
-// brings each rendition up to its bitrate.
-func (c *clip) ffmpegArgs() []string {
-	graph := fmt.Sprintf("%s,split=%d", c.picture.filter(c.seconds, c.ladder[0].height), len(c.ladder))
-	var scalers, outputs string
-	var variants []string
-	for i, r := range c.ladder {
-		graph += fmt.Sprintf("[in%d]", i)
-		scalers += fmt.Sprintf(";[in%d]scale=%d:%d,format=yuv420p[out%[1]d]", i, widthOf(r.height), r.height/2*2)
-		outputs += fmt.Sprintf(" -map [out%d] -b:v:%[1]d %.0fk -maxrate:v:%[1]d %.0[2]fk -bufsize:v:%[1]d %.0[3]fk",
-			i, r.kbps, r.kbps/10)
-		variants = append(variants, fmt.Sprintf("v:%d,name:%s", i, r.name))
+// tune is an ffmpeg source that plucks the notes of a major chord, three a second.
+func (r *recipe) tune() string {
+	return fmt.Sprintf("aevalsrc='0.2*sin(2*PI*%.0f*(1+floor(mod(3*t,3))/4)*mod(t,1/3))*exp(-14*mod(t,1/3))':s=24000:d=%d",
+		r.pitchHz, r.seconds)
+}
+
+// ffmpegArgs make the clip in the working folder. The pictures are simple, so filler brings each rendition up to its
+// bitrate.
+func (r *recipe) ffmpegArgs() []string {
+	graph := r.picture.filter(r.seconds, r.height) + ",split=3[in0][in1][in2]"
+	if r.pitchHz > 0 {
+		graph += ";" + r.tune() + ",asplit=3[sound0][sound1][sound2]"
 	}
-	args := []string{"-filter_complex", graph + scalers, "-var_stream_map", strings.Join(variants, " ")}
+	var outputs string
+	var variants []string
+	for i, name := range []string{"high", "medium", "low"} {
+		height, kbps := r.height*[]int{10, 6, 3}[i]/10, r.kbps/float64(int(1)<<i)
+		graph += fmt.Sprintf(";[in%d]scale=%d:%d,format=yuv420p[out%[1]d]", i, widthOf(height), height/2*2)
+		outputs += fmt.Sprintf(" -map [out%d] -b:v:%[1]d %.0fk -maxrate:v:%[1]d %.0[2]fk -bufsize:v:%[1]d %.0[3]fk",
+			i, kbps, kbps/10)
+		variant := fmt.Sprintf("v:%d,name:%s", i, name)
+		if r.pitchHz > 0 {
+			outputs += fmt.Sprintf(" -map [sound%d] -c:a aac -aac_coder fast -b:a 32k", i)
+			variant += fmt.Sprint(",a:", i)
+		}
+		variants = append(variants, variant)
+	}
+	args := []string{"-filter_complex", graph, "-var_stream_map", strings.Join(variants, " ")}
 	return append(args, strings.Fields(outputs+fmt.Sprintf(`
 		-nostdin -loglevel error -c:v libx264 -preset ultrafast -x264-params filler=1 -g %d -sc_threshold 0
-		-f hls -hls_time 1 -hls_playlist_type vod -hls_segment_type fmp4 -master_pl_name master.m3u8
-		-hls_segment_filename %%v-%%d.m4s %%v.m3u8`, framesPerSecond))...)
+		-f hls -hls_time %d -hls_playlist_type vod -hls_segment_type fmp4 -master_pl_name master.m3u8
+		-hls_segment_filename %%v-%%d.m4s %%v.m3u8`, r.segmentSeconds*framesPerSecond, r.segmentSeconds))...)
 }
 
-// encodeAll makes the clips that a folder does not have yet, and measures them all.
-func encodeAll(ctx context.Context, clips []*clip, dir string) error {
+// makeClips encodes those that a folder does not have yet, and measures them all.
+func makeClips(ctx context.Context, recipes []recipe, dir string) ([]*clip, error) {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return err
+		return nil, err
 	}
+	clips := make([]*clip, len(recipes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, c := range clips {
+	for i, r := range recipes {
 		group.Go(func() error {
-			if err := c.encode(ctx, dir); err != nil {
-				return err
-			}
-			return c.measure()
-		})
-	}
-	return group.Wait()
-}
-
-// encode names a clip's folder after its recipe, and only when it is whole.
-func (c *clip) encode(ctx context.Context, dir string) error {
-	args := c.ffmpegArgs()
-	c.dir = filepath.Join(dir, fmt.Sprintf("%s-%.6x", c.id, sha256.Sum256([]byte(strings.Join(args, " ")))))
-	if _, err := os.Stat(c.dir); err == nil {
-		return nil
-	}
-	scratch, err := os.MkdirTemp(dir, "unfinished")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	if err := runIn(ctx, scratch, "ffmpeg", args...); err != nil {
-		return err
-	}
-	return os.Rename(scratch, c.dir)
-}
-
-func (c *clip) measure() error {
-	for i := range c.ladder {
-		r := &c.ladder[i]
-		for second := range c.seconds {
-			info, err := os.Stat(filepath.Join(c.dir, fmt.Sprintf("%s-%d.m4s", r.name, second)))
+			folder, err := r.encode(ctx, dir)
 			if err != nil {
 				return err
 			}
-			r.bytes += info.Size()
-		}
+			if clips[i], err = inspectClip(ctx, dir, r.id, folder+"/master.m3u8"); err != nil {
+				return err
+			}
+			clips[i].title, clips[i].creator, clips[i].meanWatchMs = r.title, r.creator, r.meanWatchMs
+			return nil
+		})
 	}
-	return nil
+	return clips, group.Wait()
+}
+
+// encode names a clip's folder after its recipe, and only when it is whole.
+func (r *recipe) encode(ctx context.Context, dir string) (folder string, err error) {
+	args := r.ffmpegArgs()
+	folder = fmt.Sprintf("%s-%.6x", r.id, sha256.Sum256([]byte(strings.Join(args, " "))))
+	if _, err := os.Stat(filepath.Join(dir, folder)); err == nil {
+		return folder, nil
+	}
+	scratch, err := os.MkdirTemp(dir, "unfinished")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	if err := runIn(ctx, scratch, "ffmpeg", args...); err != nil {
+		return "", err
+	}
+	return folder, os.Rename(scratch, filepath.Join(dir, folder))
 }

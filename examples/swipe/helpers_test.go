@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"golang.org/x/sync/errgroup"
 
-	"feedfit/loadtest/replay"
 	"feedfit/loadtest/valkeytest"
 )
 
@@ -42,13 +42,18 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(scratch.dir)
 }
 
+// startShared builds feedfit and the fixed media side by side.
 var startShared = sync.OnceValue(func() (err error) {
-	scratch.dir, err = os.MkdirTemp("", "feedfit-swipe-test")
-	if err != nil {
+	if scratch.dir, err = os.MkdirTemp("", "feedfit-swipe-test"); err != nil {
 		return err
 	}
-	scratch.feedfit, err = startService(context.Background(), root)
-	return err
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		scratch.feedfit, err = startService(context.Background(), root)
+		return err
+	})
+	group.Go(func() error { return makeFixedMedia(context.Background(), scratch.dir) })
+	return group.Wait()
 })
 
 func must(t testing.TB, err error) {
@@ -61,20 +66,25 @@ func must(t testing.TB, err error) {
 // needPackages skips a test, or fails it in CI, if npm ci has not been run.
 func needPackages(t testing.TB) {
 	t.Helper()
-	if _, err := os.Stat(filepath.Join(root, playerFile)); err != nil {
-		valkeytest.Program(t, "hls.js (run npm ci)")
+	if !hasPlayers(root) {
+		valkeytest.Program(t, "hls.js or mp4box (run npm ci)")
 	}
 }
 
-// newTestSite serves some clips, in front of a real feedfit.
-func newTestSite(t testing.TB, clips []*clip, traces []replay.Trace) *site {
+// newTestSite serves the fixed media in front of a real feedfit, and lists copies of one clip of it.
+func newTestSite(t testing.TB, paths ...string) *site {
 	t.Helper()
 	needPackages(t)
-	findChromium(t)
 	valkeytest.Program(t, "ffmpeg")
 	must(t, startShared())
-	must(t, encodeAll(t.Context(), clips, scratch.dir))
-	return newSite(root, scratch.feedfit.url, clips, traces)
+	original, err := inspectClip(t.Context(), scratch.dir, "", paths...)
+	must(t, err)
+	clips := make([]*clip, offerLength+repeatGap)
+	for i := range clips {
+		clips[i] = new(*original)
+		clips[i].id, clips[i].title = fmt.Sprint("clip-", i), fmt.Sprint("Clip ", i)
+	}
+	return newSite(root, scratch.feedfit.url, scratch.dir, clips, nil)
 }
 
 // withTests adds the browser package's tests to a site, under /test/.
@@ -108,7 +118,8 @@ func newBrowser(t testing.TB, more ...chromedp.ExecAllocatorOption) *tab {
 		chromedp.NoSandbox, chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.Flag("autoplay-policy", "document-user-activation-required"))
+		// Like Safari, it then grants sound to an element, and not to a page.
+		chromedp.Flag("autoplay-policy", "user-gesture-required"))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
 	t.Cleanup(stop)
 	return (&tab{t, ctx}).newTab(t)

@@ -1,7 +1,8 @@
-// Command swipe is a small vertical feed that really plays: a toy recommender that calls feedfit, HLS clips behind a
-// throttled link, and a page that uses the browser package. It needs ffmpeg and npm, and runs in a clone.
+// Command swipe is a small vertical feed that really plays: a toy recommender that calls feedfit, clips behind a
+// throttled link, and a page that uses the browser package. It runs in a clone, and needs npm.
 //
-//	go run ./examples/swipe
+//	go run ./examples/swipe                  # makes its own clips, with ffmpeg
+//	go run ./examples/swipe --videos DIR
 package main
 
 import (
@@ -26,11 +27,15 @@ import (
 func main() {
 	listen := flag.String("listen", "127.0.0.1:8090", "address of the page; give your machine's own to open it on a phone")
 	traces := flag.String("traces", "", "file of bandwidth traces, as for feedfit replay (default: generated 3G trips)")
+	videos := flag.String("videos", "", "folder of your own MP4 or HLS clips (default: generated ones)")
 	flag.Parse()
 	log.SetFlags(0)
+	if flag.NArg() > 0 {
+		log.Fatalf("swipe: %q is not a flag. For your own clips, give --videos DIR", flag.Arg(0))
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *listen, *traces)
+	err := run(ctx, *listen, *traces, *videos)
 	interrupted := ctx.Err() != nil
 	stop()
 	if err != nil && !interrupted {
@@ -38,7 +43,7 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, listen, tracesPath string) error {
+func run(ctx context.Context, listen, tracesPath, videosDir string) error {
 	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
 	if err != nil {
 		return err
@@ -52,17 +57,11 @@ func run(ctx context.Context, listen, tracesPath string) error {
 	if err != nil {
 		return err
 	}
-	if err := installPlayer(ctx, root); err != nil {
+	if err := installPlayers(ctx, root); err != nil {
 		return err
 	}
-	cache, err := os.UserCacheDir()
+	mediaDir, clips, err := findClips(ctx, videosDir)
 	if err != nil {
-		return err
-	}
-	mediaDir := filepath.Join(cache, "feedfit-swipe")
-	log.Print("Making clips in ", mediaDir, ". The first time takes a minute or so.")
-	clips := drawClips(24, phoneHeight)
-	if err := encodeAll(ctx, clips, mediaDir); err != nil {
 		return err
 	}
 	log.Print("Building feedfit.")
@@ -72,7 +71,7 @@ func run(ctx context.Context, listen, tracesPath string) error {
 	}
 	defer feedfit.stop()
 
-	site := newSite(root, feedfit.url, clips, data.Files[0].Traces)
+	site := newSite(root, feedfit.url, mediaDir, clips, data.Files[0].Traces)
 	server := &http.Server{Handler: site.routes(), ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	fmt.Printf("Feed:      http://%s\nDashboard: %s\n", socket.Addr(), feedfit.adminURL)
@@ -80,6 +79,22 @@ func run(ctx context.Context, listen, tracesPath string) error {
 		return err
 	}
 	return nil
+}
+
+// findClips gives those of a folder, or else generated ones, enough that an offer holds none that was seen lately.
+func findClips(ctx context.Context, videosDir string) (dir string, clips []*clip, err error) {
+	if videosDir != "" {
+		clips, err = loadClips(ctx, videosDir)
+		return videosDir, clips, err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", nil, err
+	}
+	dir = filepath.Join(cache, "feedfit-swipe")
+	log.Print("Making clips in ", dir, ". The first time takes a minute or so.")
+	clips, err = makeClips(ctx, drawRecipes(offerLength+repeatGap, phoneHeight), dir)
+	return dir, clips, err
 }
 
 // findClone gives the folder of the feedfit module that the command runs in.
@@ -91,14 +106,18 @@ func findClone(ctx context.Context) (string, error) {
 	return strings.TrimSpace(string(dir)), nil
 }
 
-// playerFile is where npm puts hls.js.
-const playerFile = "node_modules/hls.js/dist/hls.mjs"
+// hasPlayers says whether npm has installed the libraries that the page imports.
+func hasPlayers(root string) bool {
+	_, hlsErr := os.Stat(filepath.Join(root, "node_modules/hls.js"))
+	_, mp4Err := os.Stat(filepath.Join(root, "node_modules/mp4box"))
+	return hlsErr == nil && mp4Err == nil
+}
 
-func installPlayer(ctx context.Context, root string) error {
-	if _, err := os.Stat(filepath.Join(root, playerFile)); err == nil {
+func installPlayers(ctx context.Context, root string) error {
+	if hasPlayers(root) {
 		return nil
 	}
-	log.Print("Installing hls.js.")
+	log.Print("Installing hls.js and mp4box.")
 	return runIn(ctx, root, "npm", "ci", "--no-audit", "--no-fund")
 }
 

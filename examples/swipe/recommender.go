@@ -3,9 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"fmt"
 	"log"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -15,38 +14,52 @@ import (
 const (
 	listLength  = 6
 	offerLength = 12
+	// repeatGap is how many videos pass before one may come again, if there are enough.
+	repeatGap = 20
 )
 
-// listRequest is what the browser package gives the page's nextList.
+// listRequest is what the browser package gives the page's nextList, and what the page adds.
 type listRequest struct {
 	Queued  []client.Queued `json:"queued"`
 	Device  string          `json:"device"`
 	Network string          `json:"network"`
+
+	Seed   uint64   `json:"seed"`   // chooses the offers
+	Number int      `json:"number"` // of this list, from 0
+	Listed []string `json:"listed"` // ids of the latest videos, the oldest first
+	Tuned  bool     `json:"tuned"`  // the tuned app asks, which takes no plan
 }
 
 // list is feedfit's answer, with what the browser package and the page need to know of each video.
 type list struct {
-	Videos     []video                    `json:"videos"`
-	Treatments map[string]json.RawMessage `json:"treatments,omitempty"`
-	Bandwidth  client.Bandwidth           `json:"bandwidth,omitzero"`
+	*client.List
+	Videos []video `json:"videos"`
+	// Planned is false if feedfit gave no answer.
+	Planned bool `json:"planned"`
 }
 
 type video struct {
 	client.Video
-	URL        string  `json:"url"`
-	DurationMs float64 `json:"duration_ms"`
-	WatchMs    float64 `json:"watch_ms"`
-	SizeBytes  int64   `json:"size_bytes"`
-	Kbps       float64 `json:"bitrate_kbps"`
-	Title      string  `json:"title"`
-	Creator    string  `json:"creator"`
+	URL        string      `json:"url,omitempty"` // of its playlist
+	DurationMs float64     `json:"duration_ms"`
+	WatchMs    float64     `json:"watch_ms"`
+	Renditions []rendition `json:"renditions"`
+	Title      string      `json:"title"`
+	Creator    string      `json:"creator,omitempty"`
 }
 
-// recommend stands in for a real recommender: it draws some clips, and ranks them by their mean watch time.
-// Viewers with one seed get the same offers.
-func recommend(clips []*clip, seed uint64, listNumber int) []*clip {
-	offer := slices.Clone(clips)
-	rng := rand.New(rand.NewPCG(seed, uint64(listNumber)+1))
+type rendition struct {
+	client.Rendition
+	URL string `json:"url,omitempty"` // of its MP4
+}
+
+// recommend stands in for a real recommender: it draws clips that were not listed lately, and ranks them by their
+// mean watch time.
+func recommend(clips []*clip, asked *listRequest) []*clip {
+	gap := min(repeatGap, len(asked.Listed), max(len(clips)-listLength, len(clips)/2))
+	lately := asked.Listed[len(asked.Listed)-gap:]
+	offer := slices.DeleteFunc(slices.Clone(clips), func(c *clip) bool { return slices.Contains(lately, c.id) })
+	rng := rand.New(rand.NewPCG(asked.Seed, uint64(asked.Number)+1))
 	rng.Shuffle(len(offer), func(i, j int) { offer[i], offer[j] = offer[j], offer[i] })
 	offer = offer[:min(offerLength, len(offer))]
 	slices.SortStableFunc(offer, func(a, b *clip) int { return cmp.Compare(b.meanWatchMs, a.meanWatchMs) })
@@ -54,55 +67,49 @@ func recommend(clips []*clip, seed uint64, listNumber int) []*clip {
 }
 
 func candidateOf(c *clip) client.Candidate {
-	candidate := client.Candidate{ID: c.id, Score: c.meanWatchMs, DurationMs: c.durationMs(), WatchMs: c.meanWatchMs}
-	for _, r := range c.ladder {
+	candidate := client.Candidate{ID: c.id, Score: c.meanWatchMs, DurationMs: c.DurationMs, WatchMs: c.meanWatchMs}
+	for i, r := range c.Renditions {
 		candidate.Renditions = append(candidate.Renditions, client.Rendition{
-			ID: r.name, SizeBytes: r.bytes, Kbps: r.kbps, Score: new(c.meanWatchMs * r.worth),
+			ID: fmt.Sprint(i + 1), SizeBytes: r.SizeBytes, Kbps: r.Kbps, Score: new(c.meanWatchMs * c.Worth(r)),
 		})
 	}
 	return candidate
 }
 
 // nextList always gives a list. If feedfit fails, it is the recommender's own.
-func (s *site) nextList(ctx context.Context, v *viewer, asked *listRequest) list {
-	number := int(v.lists.Add(1)) - 1
-	offer := v.offer(number)
+func (s *site) nextList(ctx context.Context, v *viewer, asked *listRequest, offer []*clip) list {
 	request := &client.Request{
 		ClientID: v.id, Device: asked.Device, Network: asked.Network, Queued: asked.Queued, Count: listLength,
 	}
 	for _, c := range offer {
 		request.Candidates = append(request.Candidates, candidateOf(c))
 	}
-	if v.ordinary {
+	if asked.Tuned {
 		request.Strategy = "top"
-	}
-	if v.returning && number == 0 {
-		request.Downloads = []client.Download{v.lastVisit()}
 	}
 
 	planned := s.feedfit.Rerank(ctx, request)
 	if planned.Fallback != nil {
 		log.Print("serving our own order: ", planned.Fallback)
 	}
-	answer := list{Treatments: planned.Treatments, Bandwidth: planned.Bandwidth}
+	answer := list{List: planned, Videos: []video{}, Planned: planned.Fallback == nil}
 	for _, listed := range planned.Videos {
-		c := offer[listed.Index]
-		r := c.ladder[slices.IndexFunc(c.ladder, func(r rendition) bool { return r.name == listed.Rendition })]
-		answer.Videos = append(answer.Videos, video{
-			Video: listed, URL: "/viewers/" + v.id + "/media/" + c.id + "/master.m3u8",
-			DurationMs: c.durationMs(), WatchMs: c.meanWatchMs, SizeBytes: r.bytes, Kbps: r.kbps,
-			Title: c.title, Creator: c.creator,
-		})
+		answer.Videos = append(answer.Videos, describe(listed, offer[listed.Index], "/viewers/"+v.id+"/media/"))
 	}
 	return answer
 }
 
-// lastVisit is the history that feedfit replay gives its viewers: 3 s of the link, which ended a minute ago.
-func (v *viewer) lastVisit() client.Download {
-	const lengthMs, ageMs = 3000, 60_000
-	_, bytes := v.link.Transfer(-ageMs-lengthMs, -ageMs, math.Inf(1))
-	return client.Download{
-		Bytes: int64(bytes), DurationMs: lengthMs + firstByteMs,
-		TTFBMs: new(float64(firstByteMs)), AgeMs: new(float64(ageMs)),
+// describe adds to one of feedfit's videos what it was told of it, and where to fetch it.
+func describe(listed client.Video, c *clip, folder string) video {
+	described := video{Video: listed, DurationMs: c.DurationMs, WatchMs: c.meanWatchMs, Title: c.title, Creator: c.creator}
+	for _, r := range candidateOf(c).Renditions {
+		described.Renditions = append(described.Renditions, rendition{Rendition: r})
 	}
+	if c.playlist != "" {
+		described.URL = folder + c.playlist
+	}
+	for i, file := range c.files {
+		described.Renditions[i].URL = folder + file
+	}
+	return described
 }

@@ -1,17 +1,17 @@
 package main
 
 import (
-	"crypto/rand"
 	"encoding/json"
-	mathrand "math/rand/v2"
+	"io/fs"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"feedfit/handlers/client"
@@ -19,38 +19,41 @@ import (
 	"feedfit/playback/session"
 )
 
-// site is the app's own server, and its media server.
+// site is the app's own server, and its media server. A page tells it all that it needs, so it may restart at any time.
 type site struct {
-	root    string // root is the clone's top folder.
+	root    string // the clone's top folder
 	feedfit *client.Client
 	reports http.Handler
+	media   fs.FS
 	clips   []*clip
 	traces  []replay.Trace
 
 	mu      sync.Mutex
-	viewers []*viewer // Only the newest viewers are kept.
+	viewers []*viewer // only the newest
 }
 
 const (
 	mostViewers   = 1000
-	mostBodyBytes = 16 << 10
+	mostBodyBytes = 64 << 10
+	// unknownKbps is a viewer's link until the page names one.
+	unknownKbps = 1500
+)
+
+var (
+	viewerID = regexp.MustCompile(`^[\w-]{1,64}$`)
+	// mediaFile keeps back whatever else is in the folder of clips.
+	mediaFile = regexp.MustCompile(`(?i)\.(m3u8|mp4|mov|m4[asv]|cmf[av]|ts|aac|mp3|vtt|key|png|jpe?g)$`)
 )
 
 // viewer is one session of one app, on a link of its own.
 type viewer struct {
-	ordinary  bool // It gets the ordinary app's lists, and not plans.
-	returning bool // feedfit has seen its link once before.
-	link      session.Link
-	offer     func(listNumber int) []*clip // offer gives the best clip first.
-
-	id       string
-	throttle *throttle
-	lists    atomic.Int64
+	id string
+	throttle
 }
 
-func newSite(root string, feedfit *url.URL, clips []*clip, traces []replay.Trace) *site {
+func newSite(root string, feedfit *url.URL, mediaDir string, clips []*clip, traces []replay.Trace) *site {
 	return &site{
-		root: root, clips: clips, traces: traces,
+		root: root, media: os.DirFS(mediaDir), clips: clips, traces: traces,
 		// The default timeout is for a feedfit that does not share its cores with a browser.
 		feedfit: &client.Client{URL: feedfit.String(), Timeout: 5 * time.Second},
 		reports: httputil.NewSingleHostReverseProxy(feedfit),
@@ -58,92 +61,85 @@ func newSite(root string, feedfit *url.URL, clips []*clip, traces []replay.Trace
 }
 
 func (s *site) routes() *http.ServeMux {
-	folder := func(path string) http.Handler { return http.FileServerFS(os.DirFS(filepath.Join(s.root, path))) }
 	mux := http.NewServeMux()
-	mux.Handle("GET /", folder("examples/swipe/page"))
-	mux.Handle("GET /feedfit/", http.StripPrefix("/feedfit", folder("clients/web/src")))
-	mux.Handle("GET /"+filepath.Base(playerFile), folder(filepath.Dir(playerFile)))
+	for prefix, folder := range map[string]string{
+		"": "examples/swipe/page", "/feedfit": "clients/web/src",
+		"/hls.js": "node_modules/hls.js/dist", "/mp4box": "node_modules/mp4box/dist",
+	} {
+		mux.Handle("GET "+prefix+"/", http.StripPrefix(prefix, http.FileServerFS(os.DirFS(filepath.Join(s.root, folder)))))
+	}
 	mux.Handle("POST /report", s.reports)
-	mux.HandleFunc("POST /viewers", s.serveNewViewer)
+	mux.HandleFunc("POST /viewers/{viewer}/link", s.withViewer(s.serveLink))
 	mux.HandleFunc("POST /viewers/{viewer}/list", s.withViewer(s.serveList))
-	mux.HandleFunc("GET /viewers/{viewer}/media/{clip}/{file}", s.withViewer(s.serveMedia))
+	mux.HandleFunc("GET /viewers/{viewer}/media/{file...}", s.withViewer(s.serveMedia))
 	return mux
 }
 
-func (s *site) serveNewViewer(w http.ResponseWriter, r *http.Request) {
-	var asked struct {
-		Seed                uint64  // It chooses the offers, the trace and the point in it.
-		Kbps                float64 // It is a steady rate, or 0 for a trace.
-		Ordinary, Returning bool
-	}
-	if err := readJSON(w, r, &asked); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	v := &viewer{ordinary: asked.Ordinary, returning: asked.Returning, link: session.Steady(asked.Kbps)}
-	v.offer = func(listNumber int) []*clip { return recommend(s.clips, asked.Seed, listNumber) }
-	if asked.Kbps <= 0 {
-		rng := mathrand.New(mathrand.NewPCG(asked.Seed, 0))
-		v.link = s.traces[rng.IntN(len(s.traces))].From(rng.Float64())
-	}
-	writeJSON(w, s.add(v))
-}
-
-// add starts the clock of a viewer's link, and gives the viewer's id.
-func (s *site) add(v *viewer) string {
-	v.id, v.throttle = rand.Text(), &throttle{link: v.link, began: time.Now()}
+// viewer finds one, or adds one and starts the clock of its link.
+func (s *site) viewer(id string) *viewer {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.viewers = append(s.viewers[max(0, len(s.viewers)+1-mostViewers):], v)
-	return v.id
-}
-
-// clip finds one by its id, or gives nil.
-func (s *site) clip(id string) *clip {
-	if i := slices.IndexFunc(s.clips, func(c *clip) bool { return c.id == id }); i >= 0 {
-		return s.clips[i]
+	if i := slices.IndexFunc(s.viewers, func(v *viewer) bool { return v.id == id }); i >= 0 {
+		return s.viewers[i]
 	}
-	return nil
+	v := &viewer{id, throttle{began: time.Now(), link: session.Steady(unknownKbps)}}
+	s.viewers = append(s.viewers[max(0, len(s.viewers)+1-mostViewers):], v)
+	return v
 }
 
 func (s *site) withViewer(next func(*viewer, http.ResponseWriter, *http.Request)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		s.mu.Lock()
-		viewers := s.viewers
-		s.mu.Unlock()
-		i := slices.IndexFunc(viewers, func(v *viewer) bool { return v.id == r.PathValue("viewer") })
-		if i < 0 {
-			http.Error(w, "no such viewer; reload the page", http.StatusNotFound)
+		if !viewerID.MatchString(r.PathValue("viewer")) {
+			http.Error(w, "a viewer's id is up to 64 letters, digits and dashes", http.StatusBadRequest)
 			return
 		}
-		next(viewers[i], w, r)
+		next(s.viewer(r.PathValue("viewer")), w, r)
 	}
+}
+
+func (s *site) serveLink(v *viewer, w http.ResponseWriter, r *http.Request) {
+	var asked struct {
+		Kbps float64 // a steady rate, or 0 for a trace
+		Seed uint64  // chooses the trace, and the point in it
+	}
+	if !readJSON(w, r, &asked) {
+		return
+	}
+	if asked.Kbps > 0 {
+		v.setLink(session.Steady(asked.Kbps))
+	} else {
+		rng := rand.New(rand.NewPCG(asked.Seed, 0))
+		v.setLink(s.traces[rng.IntN(len(s.traces))].From(rng.Float64()))
+	}
+	writeJSON(w, struct{}{})
 }
 
 func (s *site) serveList(v *viewer, w http.ResponseWriter, r *http.Request) {
 	var asked listRequest
-	if err := readJSON(w, r, &asked); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
+	if readJSON(w, r, &asked) {
+		writeJSON(w, s.nextList(r.Context(), v, &asked, recommend(s.clips, &asked)))
 	}
-	writeJSON(w, s.nextList(r.Context(), v, &asked))
 }
 
 func (s *site) serveMedia(v *viewer, w http.ResponseWriter, r *http.Request) {
-	c := s.clip(r.PathValue("clip"))
-	if c == nil {
+	if !mediaFile.MatchString(r.PathValue("file")) {
 		http.NotFound(w, r)
 		return
 	}
 	// There are few clips, and one that comes round again stands for a new video.
 	w.Header().Set("Cache-Control", "no-store")
-	v.throttle.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, os.DirFS(c.dir), r.PathValue("file"))
+	v.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, s.media, r.PathValue("file"))
 	}), w, r)
 }
 
-func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
-	return json.NewDecoder(http.MaxBytesReader(w, r.Body, mostBodyBytes)).Decode(into)
+// readJSON answers a bad body itself, and says false.
+func readJSON(w http.ResponseWriter, r *http.Request, into any) bool {
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, mostBodyBytes)).Decode(into)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	}
+	return err == nil
 }
 
 func writeJSON(w http.ResponseWriter, answer any) {

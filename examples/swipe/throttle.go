@@ -14,11 +14,18 @@ const firstByteMs = 40
 
 // throttle is one viewer's link. Answers that are sent at the same time share it.
 type throttle struct {
-	link  session.Link
 	began time.Time
 
 	mu     sync.Mutex
-	freeMs float64 // freeMs is when the link has carried all that it was given.
+	link   session.Link
+	freeMs float64 // when the link has carried all that it was given
+}
+
+// setLink also changes the rate of answers that are under way.
+func (t *throttle) setLink(link session.Link) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.link = link
 }
 
 func (t *throttle) nowMs() float64 { return float64(time.Since(t.began)) / float64(time.Millisecond) }

@@ -212,6 +212,9 @@ func (in *inspection) checkVariant(variant *playlist.MultivariantVariant, meanKb
 		in.warn("%s states a peak of %.0f kbit/s and averages %.0f, so players that go by BANDWIDTH will stall",
 			variant.URI, statedKbps, meanKbps)
 	}
+	if len(variant.Codecs) == 0 && variant.Audio != "" {
+		in.warn("%s has its sound apart and states no CODECS, so hls.js may fail on it", variant.URI)
+	}
 	for _, codec := range variant.Codecs {
 		if family := codecFamily(codec); family != "wvtt" && family != "stpp" {
 			in.checkCodec(variant.URI, family)

@@ -140,6 +140,7 @@ func TestPlaylistsThatWillHurtAreNamed(t *testing.T) {
 	check(header+"#EXT-X-START:TIME-OFFSET=1\n#EXTINF:2,\na.aac\n"+end, "EXT-X-START")
 	check(strings.Replace(master, "3000000", "1000000", 1), "states a peak of 1000 kbit/s and averages 2064")
 	check(strings.Replace(master, "avc1", "hvc1", 1), `"hvc1"`)
+	check(strings.Replace(master, `CODECS="avc1.42c01e,mp4a.40.2",`, "", 1), "states no CODECS")
 
 	live := check(header+"#EXTINF:2,\ngone.ts\n"+strings.Repeat("#EXTINF:2,\na.aac\n", 3), "live stream")
 	if r := live.Renditions[0]; !live.Live || live.DurationMs != 0 || r.SizeBytes != 0 || r.Kbps != 80 {

@@ -1,11 +1,12 @@
 import { backoffMs } from './backoff.js';
 import { networkType } from './device.js';
+import { Parts } from './parts.js';
 import { downloadOf, wasCached } from './timing.js';
 import { Viewing } from './viewing.js';
 
 /** @typedef {import('./timing.js').Download} Download */
 /** @typedef {{download: Download, network?: string, endedAt: number, url?: string}} HeldDownload */
-/** @typedef {Partial<import('./viewing.js').PlayMetrics> & {ticket: string}} Play */
+/** @typedef {import('./parts.js').Play} Play */
 
 // The newest are kept. Two full reports fit in the 64 kB that may outlive a page.
 const mostDownloads = 128;
@@ -26,8 +27,9 @@ export class Reporter {
   #downloads = [];
   /** @type {Play[]} */
   #plays = [];
+  #parts = new Parts();
   /**
-   * The viewings that have yet to be reported.
+   * The viewings that have not been left.
    * @type {Map<HTMLVideoElement, {viewing: Viewing, ticket?: string}>}
    */
   #viewings = new Map();
@@ -52,7 +54,7 @@ export class Reporter {
     this.#observer.observe({ type: 'resource', buffered: true });
     const { signal } = this.#listening;
     document.addEventListener('visibilitychange', () => document.hidden && this.#sendEverything(), { signal });
-    addEventListener('pagehide', () => this.#sendEverything(), { signal });
+    addEventListener('pagehide', ({ persisted }) => (persisted ? this.#sendEverything() : this.close()), { signal });
   }
 
   /**
@@ -64,7 +66,8 @@ export class Reporter {
   watch(element, ticket, bestKbps = 0) {
     this.#viewings.get(element)?.viewing.leave();
     const viewing = new Viewing(element, bestKbps, () => {
-      if (this.#viewings.get(element)?.viewing === viewing) this.#endViewing(element);
+      this.#viewings.delete(element);
+      this.#holdViewing(viewing, ticket);
     });
     this.#viewings.set(element, { viewing, ticket });
     this.ticket = ticket || this.ticket;
@@ -75,18 +78,22 @@ export class Reporter {
    * Takes the player's own count of a transfer that has just ended, also if it failed or was cancelled.
    * @param {Download} download
    * @param {string} [url] lets the reporter leave the download out if it came from a cache
+   * @returns {boolean} false if it is known to have
    */
   download(download, url) {
-    this.#holdDownload({ download, endedAt: Date.now(), url: url && new URL(url, document.baseURI).href });
+    const held = { download, endedAt: Date.now(), url: url && new URL(url, document.baseURI).href };
+    this.#readTimings(this.#observer.takeRecords());
+    this.#holdDownload(held);
+    return !this.#cameFromCache(held);
   }
 
   /**
-   * Counts the data of a preload that the viewer will never reach. That uses up its ticket.
+   * Counts the data of a preload that the viewer may never reach. The video can still be watched.
    * @param {string} ticket
-   * @param {number} bytes
+   * @param {number} bytes all that has been fetched for it
    */
   unusedPreload(ticket, bytes) {
-    if (bytes > 0) this.#holdPlay({ ticket, bytes });
+    this.#holdPlay(this.#parts.next(ticket, bytes));
   }
 
   /**
@@ -99,7 +106,8 @@ export class Reporter {
 
   /** Sends what is left, once, and stops. */
   close() {
-    this.#sendEverything();
+    for (const { viewing } of this.#viewings.values()) viewing.leave();
+    this.#send();
     this.#listening.abort();
     this.#observer.disconnect();
     clearTimeout(this.#retry);
@@ -124,26 +132,33 @@ export class Reporter {
     if (this.#downloads.length === mostDownloads) this.flush();
   }
 
-  /** @param {HTMLVideoElement} element */
-  #endViewing(element) {
-    const { viewing, ticket } = this.#viewings.get(element) ?? {};
-    this.#viewings.delete(element);
-    if (!viewing || !ticket) return;
-    const metrics = viewing.metrics();
+  /**
+   * Holds what has happened in a viewing since it was last reported.
+   * @param {Viewing} viewing
+   * @param {string | undefined} ticket
+   */
+  #holdViewing(viewing, ticket) {
+    if (!ticket) return;
+    const part = viewing.unreported();
     // A video that was blocked or hidden throughout would pass for a faultless play.
-    if (metrics.outcome === 'played' && metrics.watch_ms === 0) return;
-    this.#holdPlay({ ticket, ...metrics });
+    const isNews = this.#parts.hasPlayed(ticket)
+      ? part.startup_ms + part.stall_ms + part.watch_ms > 0
+      : part.outcome !== 'played' || part.watch_ms > 0;
+    if (!isNews) return;
+    viewing.markReported();
+    this.#holdPlay(this.#parts.next(ticket, viewing.bytes, part));
   }
 
-  /** @param {Play} play */
+  /** @param {Play | undefined} play */
   #holdPlay(play) {
+    if (!play) return;
     this.#plays = [...this.#plays, play].slice(-mostPlays);
     if (this.#plays.length === mostPlays) this.flush();
   }
 
   /** A hidden page may never run again, so its plays are sent as they stand, even if a retry is not yet due. */
   #sendEverything() {
-    for (const element of this.#viewings.keys()) this.#endViewing(element);
+    for (const { viewing, ticket } of this.#viewings.values()) this.#holdViewing(viewing, ticket);
     this.#send();
   }
 

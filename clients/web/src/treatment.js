@@ -33,25 +33,3 @@ export function readTreatment(served = {}) {
   }
   return treatment;
 }
-
-/**
- * Finds the highest of some rising bitrates that is within a limit, or else the lowest.
- * @param {number[]} ladderKbps
- * @param {number} limitKbps
- */
-export function levelWithin(ladderKbps, limitKbps) {
-  return Math.max(
-    0,
-    ladderKbps.findLastIndex((kbps) => kbps <= limitKbps),
-  );
-}
-
-/**
- * Finds the bitrate that is nearest by ratio.
- * @param {number[]} ladderKbps
- * @param {number} wantedKbps
- */
-export function nearestLevel(ladderKbps, wantedKbps) {
-  const distances = ladderKbps.map((kbps) => Math.abs(Math.log(kbps / wantedKbps)));
-  return Math.max(0, distances.indexOf(Math.min(...distances)));
-}

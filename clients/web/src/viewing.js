@@ -6,6 +6,7 @@
  * @property {number} watch_ms
  * @property {number} large_switches
  * @property {number} degraded_share
+ * @property {number} [bitrate_kbps] The mean of what was watched.
  * @property {number} [bytes]
  * @property {'played' | 'left_waiting' | 'error'} outcome
  */
@@ -15,6 +16,19 @@
  * blocked by an autoplay policy, seeking, broken, or on a hidden page.
  * @typedef {'starting' | 'playing' | 'stalled' | 'idle'} State
  */
+
+/** What a viewing adds up. States are in ms, as are `degraded`, and `rated`, the time watched at a known bitrate. */
+const noTotals = {
+  starting: 0,
+  playing: 0,
+  stalled: 0,
+  idle: 0,
+  degraded: 0,
+  stalls: 0,
+  switches: 0,
+  bits: 0,
+  rated: 0,
+};
 
 const mediaEvents = [
   'emptied',
@@ -49,10 +63,8 @@ export class Viewing extends EventTarget {
   /** @type {State} */
   #state = 'starting';
   #stateSince = this.#visibleAt;
-  #spentMs = { starting: 0, playing: 0, stalled: 0, idle: 0 };
-  #degradedMs = 0;
-  #stalls = 0;
-  #largeSwitches = 0;
+  #totals = { ...noTotals };
+  #reported = noTotals;
   #kbps = 0;
 
   #started;
@@ -63,6 +75,8 @@ export class Viewing extends EventTarget {
   #inSeek = false;
   #starved = false;
   #held = false;
+  #still = false;
+  #paused = false;
   #failed = false;
   /** Whether the viewer was waiting when the page was last visible. */
   #waiting = false;
@@ -98,7 +112,7 @@ export class Viewing extends EventTarget {
     this.#update();
     const ratio = Math.max(kbps / this.#kbps, this.#kbps / kbps);
     // A ladder's steps of two are seldom exact.
-    if (this.#kbps > 0 && ratio >= 1.95) this.#largeSwitches++;
+    if (this.#kbps > 0 && ratio >= 1.95) this.#totals.switches++;
     this.#kbps = kbps;
   }
 
@@ -108,6 +122,21 @@ export class Viewing extends EventTarget {
    */
   hold(held) {
     this.#held = held;
+    this.#update();
+  }
+
+  /**
+   * Says whether the viewer has paused. An element that has yet to start does not tell.
+   * @param {boolean} paused
+   */
+  pause(paused) {
+    this.#paused = paused;
+    this.#update();
+  }
+
+  /** Says that an image is in sight in place of a video. That ends start-up, and the time on it is watch time. */
+  showStill() {
+    this.#still = true;
     this.#update();
   }
 
@@ -125,20 +154,35 @@ export class Viewing extends EventTarget {
     this.#onLeave();
   }
 
+  /** Gives the figures so far. */
+  metrics() {
+    return this.#metricsSince(noTotals);
+  }
+
+  /** Gives the reporter the figures since `markReported`. */
+  unreported() {
+    return this.#metricsSince(this.#reported);
+  }
+
+  markReported() {
+    this.#reported = { ...this.#totals };
+  }
+
   /**
-   * Gives the figures so far.
+   * @param {typeof noTotals} earlier
    * @returns {PlayMetrics}
    */
-  metrics() {
+  #metricsSince(earlier) {
     this.#accrue();
-    const { starting, playing, stalled } = this.#spentMs;
+    const added = (/** @type {keyof typeof noTotals} */ name) => this.#totals[name] - earlier[name];
     return {
-      startup_ms: Math.round(starting),
-      stalls: this.#stalls,
-      stall_ms: Math.round(stalled),
-      watch_ms: Math.round(playing),
-      large_switches: this.#largeSwitches,
-      degraded_share: playing > 0 ? Math.round((1000 * this.#degradedMs) / playing) / 1000 : 0,
+      startup_ms: Math.round(added('starting')),
+      stalls: added('stalls'),
+      stall_ms: Math.round(added('stalled')),
+      watch_ms: Math.round(added('playing')),
+      large_switches: added('switches'),
+      degraded_share: Math.round((1000 * added('degraded')) / added('playing')) / 1000 || 0,
+      bitrate_kbps: Math.round(added('bits') / added('rated')) || undefined,
       bytes: this.bytes,
       outcome: this.#failed ? 'error' : this.#waiting ? 'left_waiting' : 'played',
     };
@@ -160,7 +204,7 @@ export class Viewing extends EventTarget {
       this.#interrupted = true;
       if (!this.#starved && !this.#inSeek && !this.#element.seeking) {
         this.#starved = true;
-        this.#stalls++;
+        this.#totals.stalls++;
       }
     } else if (type === 'error') {
       this.#failed = true;
@@ -170,8 +214,7 @@ export class Viewing extends EventTarget {
 
   /** A reused element is ready from its last clip until it is emptied. All that time was this video's start-up. */
   #forgetLastClip() {
-    this.#spentMs = { starting: 0, playing: 0, stalled: 0, idle: 0 };
-    this.#degradedMs = this.#stalls = 0;
+    this.#totals = { ...this.#reported };
     this.#started = this.#starved = this.#mayShowLastClip = false;
     this.#state = 'starting';
     this.#stateSince = this.#visibleAt;
@@ -181,9 +224,12 @@ export class Viewing extends EventTarget {
     if (this.#listening.signal.aborted) return;
     const now = performance.now();
     const ms = now - this.#stateSince;
-    this.#spentMs[this.#state] += ms;
-    if (this.#state === 'playing' && this.#kbps > 0 && this.#kbps < this.bestKbps) this.#degradedMs += ms;
     this.#stateSince = now;
+    this.#totals[this.#state] += ms;
+    if (this.#state !== 'playing' || this.#kbps === 0) return;
+    this.#totals.rated += ms;
+    this.#totals.bits += ms * this.#kbps;
+    if (this.#kbps < this.bestKbps) this.#totals.degraded += ms;
   }
 
   #update() {
@@ -198,7 +244,8 @@ export class Viewing extends EventTarget {
   /** @returns {State} */
   #currentState() {
     const element = this.#element;
-    if (this.#failed || document.hidden) return 'idle';
+    if (this.#failed || this.#paused || document.hidden) return 'idle';
+    if (this.#still) return 'playing';
     if (!this.#started) {
       // A paused video that could play, or that the browser has stopped loading, waits for the viewer's tap.
       const needsTap = element.readyState >= element.HAVE_FUTURE_DATA || element.networkState === element.NETWORK_IDLE;

@@ -1,7 +1,7 @@
 import {
-  allowingForLoad,
   between,
   bufferedSeconds,
+  encodeOf,
   equal,
   newLink,
   newReportLog,
@@ -9,8 +9,8 @@ import {
   openFeed,
   playedTo,
   playList,
-  post,
   sleep,
+  sum,
   timed,
   until,
   videoOf,
@@ -58,7 +58,7 @@ export async function fetchesOneSegmentAtATimeInThePlannedOrder() {
 
   feed.next();
   await until('the window moves on', () => requests.filter((r) => placeOf(r) === 4).length === 3);
-  equal('preloads fetched again', requests.filter((r) => placeOf(r) === 1 && r.second < 2).length, 2);
+  equal('preloads fetched again', requests.filter((r) => placeOf(r) === 1 && r.number < 2).length, 2);
 }
 
 export async function aSwipeCancelsTheFetchAndReportsItsBytes() {
@@ -79,7 +79,7 @@ export async function aSwipeCancelsTheFetchAndReportsItsBytes() {
   equal('other downloads', others, []);
   equal('its bytes', download.bytes, requests[0].bytes);
   between('its rate', (8 * download.bytes) / download.duration_ms, 100, 210);
-  between("the play's bytes, with the initialisation segment", play.bytes - download.bytes, 500, 2000);
+  between("the play's bytes, with playlists and the initialisation segment", play.bytes - download.bytes, 1500, 3000);
   between('start-up', play.startup_ms, 1500, 30_000);
   equal('the play', [play.ticket, play.outcome, play.watch_ms, play.stalls], [tickets[0], 'left_waiting', 0, 0]);
   equal('skipped', (await log.read())[0].receipt.skipped, []);
@@ -147,10 +147,7 @@ export async function playsOnWhenFeedfitAndTheListsFail() {
   await until('a list comes', () => feed.next());
   await playedTo(feed, 0.2);
   await until('the ordinary preload is fetched', () => feed.upcoming[1].fetchedMs === 3000);
-  equal('errors', errors, [
-    'no list',
-    'feedfit: videos[0] needs url, duration_ms and size_bytes, which your server adds',
-  ]);
+  equal('errors', errors, ['no list', 'feedfit: videos[0] needs url, which your server adds']);
   between('failed reports', await until('a report fails', async () => (await log.read()).length), 1, 6);
 }
 
@@ -166,15 +163,12 @@ export async function aBrokenVideoIsReportedAndHoldsUpNoOther() {
   feed.next();
   await playedTo(feed, 0.2);
   feed.close();
-  await until('it is reported', async () => (await log.plays()).length > 0);
-  equal(
-    'outcomes',
-    (await log.plays()).map((play) => play.outcome),
-    ['error'],
-  );
+  await until('both tries are reported', async () => (await log.plays()).length === 2);
+  const tries = (await log.plays()).map(({ part = 1, outcome }) => `${part} ${outcome}`);
+  equal('the tries', tries.sort(), ['1 error', '2 error']);
 }
 
-export async function goesBackWithoutReportingTwice() {
+export async function aSecondViewingIsALaterPartOfItsPlay() {
   const [link, tickets, log] = [await newLink(4000), await newTickets(), newReportLog()];
   const { feed } = await playList(
     tickets.slice(0, 4).map((ticket) => videoOf(link, 'long', { ticket })),
@@ -191,8 +185,11 @@ export async function goesBackWithoutReportingTwice() {
   for (const step of ['next', 'next', 'next', 'previous', 'previous', 'previous']) feed[step]();
   await playedTo(feed, 0.2);
   feed.close();
-  await until('all are reported', async () => (await log.plays()).length >= 4);
-  equal('tickets', (await log.plays()).map((play) => tickets.indexOf(play.ticket)).sort(), [0, 1, 2, 3]);
+  const ofFirst = async () =>
+    (await log.plays()).filter(({ ticket, watch_ms }) => ticket === tickets[0] && watch_ms > 0);
+  await until('all are reported', async () => (await ofFirst()).length === 3);
+  equal('parts', (await ofFirst()).map(({ part }) => part ?? 1).sort(), [1, 2, 3]);
+  equal('skipped plays', await log.skippedPlays(), []);
   equal('elements left', document.querySelectorAll('video').length, 0);
 }
 
@@ -252,26 +249,46 @@ export async function unusedPreloadsAreReportedAsThePageCloses() {
   frame.src = `/test/?${crypto.randomUUID()}`;
   await until('all are reported', async () => (await log.plays()).length === 4);
   for (const { ticket, bytes, ...rest } of await log.plays()) {
-    between('bytes', bytes, 120_000, 130_000);
+    between('bytes', bytes, 120_000, 131_000);
     equal('it has other figures', Object.keys(rest).length > 0, ticket === tickets[0]);
   }
 }
 
-export async function playsSoundMuxedOrApart() {
-  const link = await newLink(10_000);
-  const videos = ['muxed', 'apart', 'muxed'].map((name) => ({
-    url: `${link}/sound/${name}.m3u8`,
-    duration_ms: 4000,
-    size_bytes: 120_000,
-    preload_ms: 2000,
+export async function soundLastsThroughTheFeedOnceATapHasUnmutedIt() {
+  const link = await newLink(40_000);
+  const [mp4, hls] = [await encodeOf(link, 'mp4'), await encodeOf(link, 'hls-2')];
+  const videos = [mp4, hls, mp4, mp4, hls, hls, mp4, hls].map((video) => ({
+    ...video,
+    rendition: 3,
+    preload_ms: 1000,
   }));
   const { feed } = await playList(videos);
-  await until('both are preloaded', () => feed.upcoming.every((clip) => bufferedSeconds(clip.element) > 1.8));
-  for (const clip of feed.upcoming) between('preloaded', bufferedSeconds(clip.element), 1.8, 2.3);
+  addEventListener('click', () => (feed.muted = false));
+  await window.click(true);
+  // Chromium takes all that happens within 5 s of a tap for part of it.
+  await until('the tap is over', () => !feed.muted && !navigator.userActivation.isActive);
+  const stranger = Object.assign(document.createElement('video'), { src: `${link}/mp4/low.mp4` });
+  equal('a new element', await stranger.play().catch((error) => error.name), 'NotAllowedError');
   while (feed.next()) {
-    await until('it is whole', () => bufferedSeconds(feed.current.element) > 3.9);
-    await playedTo(feed, 0.3);
+    await playedTo(feed, 0.05);
+    equal('muted', feed.current.element.muted, false);
   }
+}
+
+export async function playsWithoutAbortSignalAny() {
+  delete AbortSignal.any;
+  const link = await newLink(40_000);
+  const { feed } = await playList([videoOf(link, 'short'), await encodeOf(link, 'mp4')]);
+  do await playedTo(feed, 0.05);
+  while (feed.next());
+}
+
+export async function aPauseBeforeTheFirstFrameIsNotWaiting() {
+  const { feed } = await playList([videoOf(await newLink(30), 'long')]);
+  feed.pause();
+  equal('paused', feed.current.viewing.state, 'idle');
+  feed.play();
+  equal('played', feed.current.viewing.state, 'starting');
 }
 
 export async function blockedAutoplayIsNotWaiting() {
@@ -290,84 +307,43 @@ export async function blockedAutoplayIsNotWaiting() {
   between('start-up', feed.current.viewing.metrics().startup_ms, 0, performance.now() - shownAt - blockedMs);
 }
 
-export async function aHiddenPageReportsAndPauses() {
-  const [link, [ticket], log] = [await newLink(40_000), await newTickets(), newReportLog()];
-  const { feed } = await playList([videoOf(link, 'long', { ticket })], { reportUrl: log.url });
+export async function aHiddenPageReportsAndPausesAndTheRestCountsLater() {
+  const [link, tickets, log] = [await newLink(40_000), await newTickets(), newReportLog()];
+  const videos = tickets.slice(0, 2).map((ticket) => videoOf(link, 'long', { ticket }));
+  const { feed } = await playList(videos, { reportUrl: log.url });
+  const clips = [feed.current, feed.upcoming[0]];
   await playedTo(feed, 0.5);
-  // A busy machine may stall the video just then. This listener comes before the package's own.
-  let outcome;
-  const noteOutcome = () => {
-    outcome = { playing: 'played', stalled: 'left_waiting' }[feed.current.viewing.state];
-  };
-  addEventListener('visibilitychange', noteOutcome, { capture: true, once: true });
+  await until('the next is preloaded', () => clips[1].fetchedMs >= 3000);
   await window.setHidden(true);
-  await until('the play is reported', async () => (await log.plays()).length > 0);
+  await until('the play and the preload are reported', async () => (await log.plays()).length === 2);
   equal('hidden and paused', [document.hidden, feed.current.element.paused], [true, true]);
   await window.setHidden(false);
   await playedTo(feed, feed.current.element.currentTime + 0.2);
+  feed.next();
+  await playedTo(feed, 0.2);
   feed.close();
-  await sleep(300);
-  equal(
-    'outcomes',
-    (await log.plays()).map((play) => play.outcome),
-    [outcome],
-  );
+  await until('the rest is reported', async () => (await log.plays()).length === 4);
+  equal('skipped plays', await log.skippedPlays(), []);
+  for (const [i, clip] of clips.entries()) {
+    const plays = (await log.plays()).filter(({ ticket }) => ticket === tickets[i]);
+    const total = (field) => sum(plays.map((play) => play[field] ?? 0));
+    equal('parts', [plays[0].part, plays[1].part], [undefined, [2, undefined][i]]);
+    equal('bytes', total('bytes'), clip.bytes);
+    between('watch time', total('watch_ms') - clip.viewing.metrics().watch_ms, -1, 1);
+  }
 }
 
 export async function cacheHitsAreNotDownloads() {
   const counts = [];
-  while (counts.length < 2) {
+  while (counts.length < 4) {
     const [[ticket], log] = [await newTickets(), newReportLog()];
-    const video = { url: '/cacheable/low.m3u8', duration_ms: 2000, size_bytes: 125_000, ticket };
+    const video = { url: '/served/cacheable/short/low.m3u8', duration_ms: 2000, size_bytes: 125_000, ticket };
     const { feed } = await playList([video], { reportUrl: log.url });
     await until('it is whole', () => bufferedSeconds(feed.current.element) > 1.9);
     await playedTo(feed, 0.1);
     feed.close();
     await until('the play is reported', async () => (await log.plays()).length > 0);
-    counts.push((await log.downloads()).length);
+    counts.push((await log.downloads()).length, feed.measuredKbps > 0);
   }
-  equal('downloads', counts, [2, 0]);
+  equal('downloads, and whether the meter took them', counts, [2, true, 0, false]);
 }
-
-export async function anErrorPageIsNotADownload() {
-  const [[ticket], log] = [await newTickets(), newReportLog()];
-  const video = { url: '/refused/low.m3u8', duration_ms: 2000, size_bytes: 125_000, ticket };
-  const { feed, requests } = await playList([video], { reportUrl: log.url, onError: () => {} });
-  await until('every try is refused', () => requests.length > 0 && requests.every(({ endedAt }) => endedAt));
-  feed.close();
-  await until('the play is reported', async () => (await log.plays()).length > 0);
-  equal('downloads', await log.downloads(), []);
-}
-
-/** Swipes through the example's own lists, on a link that is slower than most top renditions. */
-export const theForecastFindsTheThrottleThroughSwipes = () =>
-  allowingForLoad(async () => {
-    const kbps = 1200;
-    const viewer = await post('/viewers', { kbps, seed: 1 });
-    const forecasts = [];
-    const feed = openFeed({
-      nextList: async (request, signal) => {
-        const list = await post(`/viewers/${viewer}/list`, request, signal);
-        forecasts.push(list.bandwidth);
-        return list;
-      },
-    });
-    await until('a video is shown', () => feed.current);
-    let cancelled = 0;
-    for (let swipe = 0; forecasts.length < 3; swipe++) {
-      await sleep([900, 1700, 350, 1300, 60][swipe % 5]);
-      const fetching = feed.current.fetching;
-      cancelled += Number(feed.next() && fetching);
-    }
-    equal(
-      'sources',
-      forecasts.map(({ source }) => source),
-      ['prior', 'measured', 'measured'],
-    );
-    between('swipes in mid-download', cancelled, 4, Infinity);
-    for (const forecast of forecasts.slice(1)) between('the forecast', forecast.kbps, 0.8 * kbps, 1.2 * kbps);
-    return `${forecasts
-      .slice(1)
-      .map((f) => f.kbps)
-      .join(' and ')} kbit/s on a link of ${kbps}, with ${cancelled} fetches cancelled`;
-  });

@@ -1,10 +1,13 @@
 // `go test ./examples/swipe` runs every export of the test files in Chromium, against a real feedfit.
-// Its server has the example's routes, and these:
-//   /fixed/         the same for clips `long` (20 s) and `short` (2 s) at 500, 1,000 and 2,000 kbit/s, and `sound`
-//   /cacheable/     the short clip, which the browser may cache
-//   /refused/       the short clip, with an error page for each segment
-//   /catalogue      the built-in treatments
-//   /reports/NAME   a /report that keeps a log. Each ?fail=STATUS fails one request first.
+// Its server has the example's routes, with this media behind each viewer's link:
+//   long/, short/   HLS of 20 s and 2 s, in segments of 1 s, at a steady 500, 1,000 and 2,000 kbit/s
+//   mp4/, hls-2/, hls-4/, hls-6/   one ordinary encode of 30 s, of variable bitrate and with sound
+//   odd/            other forms of its first seconds, and an image
+// And these:
+//   /FORMAT/viewers/…      lists of the ordinary encode
+//   /served/MANNER/FILE    the media, as `serveInAManner` says
+//   /catalogue             the built-in treatments
+//   /reports/NAME          a /report that keeps a log. Each ?fail=STATUS fails one request first.
 
 import { Feed } from 'feedfit';
 
@@ -18,8 +21,6 @@ export async function timed(work) {
   return performance.now() - began;
 }
 
-const cleanups = [];
-
 /** Runs a test, which also fails on any uncaught error or after two minutes. It may return a note. */
 export async function run(test) {
   const faults = new Promise((_, reject) => {
@@ -28,21 +29,6 @@ export async function run(test) {
     setTimeout(() => reject(new Error('timed out')), 120_000);
   });
   return (await Promise.race([faults, test()])) ?? '';
-}
-
-/** Tries a real-time measurement three times, since a busy machine can spoil one. A fault in the code spoils all. */
-export async function allowingForLoad(test) {
-  const notes = [];
-  for (;;) {
-    try {
-      return [...notes, await test()].join('\n');
-    } catch (error) {
-      if (notes.length === 2) throw new Error([...notes, error.message].join('\n'), { cause: error });
-      notes.push(`tried again after: ${error.message}`);
-    } finally {
-      for (const cleanup of cleanups.splice(0)) cleanup();
-    }
-  }
 }
 
 export function equal(what, got, want) {
@@ -69,10 +55,16 @@ export async function post(path, body, signal) {
   return answer.json();
 }
 
+/** Gives the path of a new viewer, on a steady link. */
+export async function newViewer(kbps) {
+  const viewer = `/viewers/${crypto.randomUUID()}`;
+  await post(`${viewer}/link`, { kbps });
+  return viewer;
+}
+
 /** Gives real tickets, of one new client. */
 export async function newTickets() {
-  const viewer = await post('/viewers', { kbps: 1 });
-  return (await post(`/viewers/${viewer}/list`, {})).videos.map((video) => video.ticket);
+  return (await post(`${await newViewer(1)}/list`, {})).videos.map((video) => video.ticket);
 }
 
 export function newReportLog(...failures) {
@@ -85,12 +77,22 @@ export function newReportLog(...failures) {
     read,
     plays: () => taken('plays'),
     downloads: () => taken('downloads'),
+    skippedPlays: async () =>
+      (await read()).flatMap(({ receipt }) => receipt.skipped).filter(({ field }) => field.startsWith('plays')),
   };
 }
 
 /** Gives the folder of the fixed clips, behind a new link. */
 export async function newLink(kbps) {
-  return `/fixed/viewers/${await post('/fixed/viewers', { kbps })}/media`;
+  return `${await newViewer(kbps)}/media`;
+}
+
+export const setLink = (link, kbps) => post(link.replace(/media$/, 'link'), { kbps });
+
+/** Lists the ordinary encode, with its renditions and no plan. Their ids are 1 to 3, from the best. */
+export async function encodeOf(link, format, fields = {}) {
+  const [{ url, duration_ms, renditions }] = (await post(`/${format}${link.replace(/media$/, 'list')}`, {})).videos;
+  return { url, duration_ms, renditions, ...fields };
 }
 
 /** Lists a fixed clip, in its lowest rendition unless a bitrate is given. */
@@ -108,26 +110,28 @@ export function videoOf(link, clip, fields = {}) {
 }
 
 export function openFeed(options) {
-  const feed = new Feed({
+  return new Feed({
     reportUrl: '/report',
     onShow: (clip) => document.body.replaceChildren(clip.element),
     onError: (error) => reportError(error),
     ...options,
   });
-  cleanups.push(() => feed.close());
-  return feed;
 }
 
-/** Plays one list. `requests` has each segment's request as the browser saw it. */
-export async function playList(videos, { treatments, ...options } = {}) {
-  const lists = [{ videos, treatments }];
+/** Plays one list. `requests` has each request for a segment, or for a range of an MP4, as the browser saw it. */
+export async function playList(videos, { treatments, strategy, ...options } = {}) {
+  const lists = [{ videos, treatments, strategy }];
   const requests = [];
+  const note = (url, fields) => {
+    const { currentTime: position, buffered } = feed.current?.element ?? {};
+    const ahead = buffered && bufferedSeconds({ buffered }) - position;
+    requests.push({ url, startedAt: performance.now(), position, ahead, ...fields });
+    return requests.at(-1);
+  };
   const xhrSetup = (xhr, url) => {
-    const [, rendition, second] = /(high|medium|low)-(\d+)\.m4s/.exec(url) ?? [];
+    const [, rendition, number] = /(high|medium|low)-(\d+)\.m4s/.exec(url) ?? [];
     if (!rendition) return;
-    const request = { url, rendition, second: Number(second), startedAt: performance.now() };
-    request.position = feed.current?.element.currentTime;
-    requests.push(request);
+    const request = note(url, { rendition, number: Number(number) });
     xhr.addEventListener('progress', ({ loaded }) => {
       request.bytes = loaded;
     });
@@ -138,10 +142,21 @@ export async function playList(videos, { treatments, ...options } = {}) {
       if (xhr.readyState === xhr.DONE) request.endedAt = performance.now();
     });
   };
-  const feed = openFeed({ nextList: async () => lists.shift() ?? { videos: [] }, hlsConfig: { xhrSetup }, ...options });
+  const feed = openFeed({
+    nextList: async () => lists.shift() ?? { videos: [] },
+    fetch(url, init) {
+      const [from, to] = init.headers.Range?.match(/\d+/g).map(Number) ?? [];
+      note(url, { rendition: /(\w+)\.\w+$/.exec(url)?.[1], from, bytes: to + 1 - from });
+      return fetch(url, init);
+    },
+    ...options,
+    hlsConfig: { xhrSetup, ...options.hlsConfig },
+  });
   await until('a video is shown', () => feed.current);
   return { feed, requests };
 }
+
+export const initials = (requests) => requests.map(({ rendition }) => rendition[0]).join('');
 
 /** It also waits for the viewing to have seen the video play, since the element's events may come late. */
 export const playedTo = (feed, seconds) =>

@@ -216,8 +216,9 @@ export async function keepsOnlyTheNewestWhileItCannotSend() {
   const element = newElement(true);
   for (let i = 1; i <= 1000; i++) {
     reporter.download({ ...someDownload, bytes: 100_000 + i });
-    reporter.watch(element, tickets[1]).leave();
+    reporter.watch(element, `${tickets[1]}${i}`).leave();
   }
+  reporter.ticket = tickets[0];
   const [, { body }] = await until('the retry', async () => (await log.read()).length === 2 && log.read());
   equal('kept', [body.downloads.length, body.downloads.at(-1).bytes, body.plays.length], [128, 101_000, 50]);
   between("a report's size", JSON.stringify(body).length, 1, 32_000);

@@ -1,10 +1,10 @@
 // Each test plays one clip under two values of one parameter, and looks only at the network and the element.
 
 import {
-  allowingForLoad,
   between,
   bufferedSeconds,
   equal,
+  initials,
   newLink,
   playedTo,
   playList,
@@ -23,10 +23,14 @@ async function renditionsUnder(treatment, kbps, count, fields) {
   const { feed, requests } = await playUnder(treatment, kbps, fields);
   await until(`${count} segments are fetched`, () => requests.length >= count);
   feed.close();
-  return requests
-    .slice(0, count)
-    .map(({ rendition }) => rendition[0])
-    .join('');
+  return initials(requests.slice(0, count));
+}
+
+/** Plays until hls.js leaves the lowest rendition, which takes longer on a busy machine. */
+async function untilItRises(treatment, kbps) {
+  const played = await playUnder(treatment, kbps);
+  await until('the quality rises', () => played.requests.some(({ rendition }) => rendition !== 'low'));
+  return played;
 }
 
 export async function everyParameterOfTheCatalogueHasATest() {
@@ -47,15 +51,15 @@ export async function start_bitrate_kbps() {
   equal('under a plan', await renditionsUnder({ start_bitrate_kbps: 300 }, 20_000, 1, { bitrate_kbps: 2000 }), 'h');
 }
 
-export const max_bitrate_kbps = () =>
-  allowingForLoad(async () => {
-    // One word in a catalogue's column makes text of all its cells.
-    const [capped, free] = await Promise.all(
-      ['1500', 'none'].map((max) => renditionsUnder({ max_bitrate_kbps: max }, 20_000, 8)),
-    );
-    equal('the highest', [capped.includes('h'), capped.includes('m'), free.includes('h')], [false, true, true]);
-    return `${capped} and ${free}`;
-  });
+export async function max_bitrate_kbps() {
+  // One word in a catalogue's column makes text of all its cells.
+  const [capped, free] = await Promise.all(
+    ['1500', 'none'].map((max) => untilItRises({ max_bitrate_kbps: max }, 40_000)),
+  );
+  await until('one reaches the best', () => initials(free.requests).includes('h'));
+  await until('the other is whole', () => capped.requests.length === 20);
+  equal('the capped one has the best', initials(capped.requests).includes('h'), false);
+}
 
 export async function start_buffer_ms() {
   const [eager, careful] = await Promise.all(
@@ -86,7 +90,7 @@ export async function forward_buffer_ms() {
       await until('the buffer is full', () => bufferedSeconds(element) - element.currentTime > ms / 1000 - 0.5);
       await sleep(1500);
       feed.close();
-      const seconds = Math.max(...requests.map(({ second, position }) => second - position));
+      const seconds = Math.max(...requests.map(({ number, position }) => number - position));
       between('the furthest that a request began ahead', seconds, ms / 1000 - 1.5, ms / 1000);
       return seconds.toFixed(1);
     }),
@@ -94,33 +98,24 @@ export async function forward_buffer_ms() {
   return `${ahead.join(', ')} s ahead`;
 }
 
-export const up_switch_buffer_ms = () =>
-  allowingForLoad(async () => {
-    const [soon, late] = await Promise.all(
-      [2000, 8000].map((ms) => renditionsUnder({ up_switch_buffer_ms: ms }, 20_000, 14)),
-    );
-    between(`low segments in ${soon}`, soon.search(/[mh]/), 2, 4);
-    between(`low segments in ${late}`, late.search(/[mh]/), 8, 12);
-    return `${soon} and ${late}`;
-  });
+export async function up_switch_buffer_ms() {
+  const rises = await Promise.all(
+    [2000, 12_000].map(async (ms) => {
+      const { requests } = await untilItRises({ up_switch_buffer_ms: ms }, 40_000);
+      const rise = requests.find(({ rendition }) => rendition !== 'low');
+      // Its playlist is fetched between the choice and the request.
+      between('the buffer at the rise', rise.number - requests[rise.number - 1].position, ms / 1000 - 0.1, Infinity);
+      return rise.number;
+    }),
+  );
+  between('the first rise', rises[0], 2, rises[1] - 1);
+}
 
-export const bandwidth_fraction = () =>
-  allowingForLoad(async () => {
-    // The medium rendition states 1,100 kbit/s, which is 0.69 of the link.
-    const [careful, bold] = await Promise.all(
-      [0.5, 0.9].map((share) => renditionsUnder({ bandwidth_fraction: share }, 1600, 8)),
-    );
-    equal(`${careful} and ${bold}`, [careful, bold.includes('m')], ['llllllll', true]);
-    return `${careful} and ${bold}`;
-  });
-
-export const switchesAndLowerQualityAreMeasured = () =>
-  allowingForLoad(async () => {
-    const { feed, requests } = await playUnder({}, 20_000);
-    await playedTo(feed, 5);
-    const { large_switches, degraded_share, watch_ms } = feed.current.viewing.metrics();
-    const played = requests.slice(0, 5).map(({ rendition }) => rendition);
-    equal('it ends in the best', played.slice(3), ['high', 'high']);
-    equal('switches', large_switches, new Set(played).size - 1);
-    between('time below the best', degraded_share * watch_ms - 1000 * played.indexOf('high'), -300, 300);
-  });
+export async function bandwidth_fraction() {
+  // The medium rendition states 1,100 kbit/s, which is 0.28 of the link.
+  const [careful] = await Promise.all([
+    renditionsUnder({ bandwidth_fraction: 0.15 }, 4000, 12),
+    untilItRises({ bandwidth_fraction: 0.9 }, 4000),
+  ]);
+  equal('the careful one', careful, 'l'.repeat(12));
+}
