@@ -72,6 +72,7 @@ func makeFixedMedia(ctx context.Context, dir string) error {
 			-t 4 -c copy -an -movflags +faststart odd/silent.mp4 -t 4 -c copy odd/quicktime.mov
 			-t 4 -c copy -f hls -hls_time 2 -hls_playlist_type vod odd/muxed.m3u8
 			-t 1 -c:v mpeg4 odd/unsupported.mp4 -frames:v 1 odd/image.png`,
+		"-ss 0.9 -i mp4/low.mp4 -t 4 -c copy odd/trimmed.mp4",
 	}
 	for _, format := range formats[1:] {
 		commands = append(commands, fmt.Sprintf(`-i mp4/high.mp4 -i mp4/medium.mp4 -i mp4/low.mp4 -c copy -f hls

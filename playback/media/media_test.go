@@ -183,9 +183,12 @@ func TestWhatIsNotAVideoIsRefusedWithItsCause(t *testing.T) {
 
 // encode makes an MP4 of 6 s with sound, unless the options say otherwise.
 func encode(t *testing.T, options string) string {
-	path := filepath.Join(t.TempDir(), "clip.mp4")
-	args := strings.Fields(`-nostdin -loglevel error -f lavfi -i testsrc2=s=96x160:r=25:d=6,noise=alls=40:allf=t
-		-f lavfi -i sine=d=6 -c:v libx264 -preset ultrafast -bf 2 -g 25 -b:v 500k ` + options)
+	return ffmpeg(t, `-f lavfi -i testsrc2=s=96x160:r=25:d=6,noise=alls=40:allf=t
+		-f lavfi -i sine=d=6 -c:v libx264 -preset ultrafast -bf 2 -g 25 -b:v 500k `+options)
+}
+
+func ffmpeg(t *testing.T, options string) string {
+	path, args := filepath.Join(t.TempDir(), "clip.mp4"), strings.Fields("-nostdin -loglevel error "+options)
 	if output, err := exec.CommandContext(t.Context(), valkeytest.Program(t, "ffmpeg"), append(args, path)...).
 		CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
@@ -214,6 +217,8 @@ func firstSecondEnds(t *testing.T, path string) (end float64) {
 func TestMP4sAreMeasured(t *testing.T) {
 	for options, warnings := range map[string][]string{
 		"-movflags +faststart":               nil,
+		"-movflags frag_keyframe":            nil,
+		"-movflags +faststart -c:a mp3":      {`"mp4a.6b"`},
 		"-movflags +faststart -an":           nil,
 		"-movflags frag_keyframe+empty_moov": nil,
 		"":                                   {"index at its end"},
@@ -235,6 +240,16 @@ func TestMP4sAreMeasured(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEditListsAreHeeded(t *testing.T) {
+	t.Parallel()
+	whole := inspect(t, encode(t, "-g 250 -movflags +faststart")).Renditions[0]
+	trimmed := inspect(t, ffmpeg(t, "-ss 2 -i "+encode(t, "-g 250")+" -c copy -movflags +faststart"))
+	if got := trimmed.Renditions[0].StartBytes; math.Abs(trimmed.DurationMs-4000) > 100 || got < whole.StartBytes*5/4 {
+		t.Errorf("%+v, where untrimmed it is %+v", trimmed, whole)
+	}
+	checkWarnings(t, inspect(t, encode(t, "-af asetpts=PTS+1/TB -movflags +faststart")), "out of step")
 }
 
 func TestMP4sAreRenditionsOfOneVideoOrRefused(t *testing.T) {

@@ -1,6 +1,7 @@
 package media
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -12,6 +13,7 @@ import (
 const (
 	// mp4SegmentMs is how much of an MP4 a player fetches at once.
 	mp4SegmentMs = 1000
+	mostDelayMs  = 100
 	// mostSamples keeps a damaged index from using up memory. It is some ten hours of video with sound.
 	mostSamples = 4 << 20
 )
@@ -20,6 +22,22 @@ const (
 type track struct {
 	*mp4.Track
 	codec string
+}
+
+// delayMs is how long the track's edit list holds back its start.
+func (t track) delayMs(movieTimescale uint32) float64 {
+	if len(t.EditList) == 0 || t.EditList[0].MediaTime >= 0 {
+		return 0
+	}
+	return 1000 * float64(t.EditList[0].SegmentDuration) / float64(movieTimescale)
+}
+
+// trimmedTicks is how much of the track's start its edit list hides. It must be fetched all the same.
+func (t track) trimmedTicks() int64 {
+	if len(t.EditList) == 0 {
+		return 0
+	}
+	return max(0, t.EditList[0].MediaTime)
 }
 
 func (in *inspection) readMP4(f *file) error {
@@ -32,15 +50,17 @@ func (in *inspection) readMP4(f *file) error {
 		return err
 	}
 	e := encoding{format: MP4, segmentMs: mp4SegmentMs, Rendition: Rendition{Location: f.location, SizeBytes: f.Size()}}
-	if len(info.Segments) > 0 {
-		e.durationMs, e.StartBytes = measureFragments(info.Segments, tracks, f.Size())
-	} else {
-		e.durationMs = 1000 * float64(info.Duration) / float64(info.Timescale)
-		for _, t := range tracks {
-			e.StartBytes = max(e.StartBytes, endOfSamples(t, mp4SegmentMs))
-			if endOfSamples(t, math.MaxInt32) > f.Size() {
-				return damaged(errors.New("its index points past its end"))
-			}
+	e.durationMs = 1000 * float64(info.Duration) / float64(info.Timescale)
+	for _, t := range tracks {
+		if endOfSamples(t, math.MaxInt32) > f.Size() {
+			return damaged(errors.New("its index points past its end"))
+		}
+		durationMs, startBytes := measureFragments(info.Segments, t, f.Size())
+		e.durationMs = max(e.durationMs, durationMs)
+		e.StartBytes = max(e.StartBytes, cmp.Or(endOfSamples(t, mp4SegmentMs), startBytes))
+		if t.delayMs(info.Timescale) > mostDelayMs {
+			in.warn("%s delays a track by an edit list, which the browser package ignores, so its sound will be "+
+				"out of step: encode it again", f.location)
 		}
 	}
 	if !(e.durationMs >= 1) || info.Timescale == 0 {
@@ -113,6 +133,10 @@ func probe(f *file, index *mp4.BoxInfo) (*mp4.ProbeInfo, []track, error) {
 	var tracks []track
 	for _, kind := range []string{"vide", "soun"} {
 		if i := slices.Index(kinds, kind); i >= 0 {
+			const aac = 0x40 // Its box holds other sound too, most often MP3.
+			if sound := info.Tracks[i].MP4A; sound != nil && sound.OTI != aac {
+				codecs[i] = fmt.Sprintf("mp4a.%x", sound.OTI)
+			}
 			tracks = append(tracks, track{info.Tracks[i], codecs[i]})
 		}
 	}
@@ -152,7 +176,7 @@ func describeTrack(f *file, trak *mp4.BoxInfo) (kind, codec string, err error) {
 
 // endOfSamples gives the offset after the last byte that a track needs to play for some time.
 func endOfSamples(t track, ms int64) (end int64) {
-	samples, ticksLeft := t.Samples, int64(t.Timescale)*ms/1000
+	samples, ticksLeft := t.Samples, t.trimmedTicks()+int64(t.Timescale)*ms/1000
 	for _, chunk := range t.Chunks {
 		at := int64(chunk.DataOffset)
 		for range chunk.SamplesPerChunk {
@@ -166,22 +190,23 @@ func endOfSamples(t track, ms int64) (end int64) {
 	return end
 }
 
-// measureFragments measures a fragmented MP4, whose index gives neither figure.
-func measureFragments(fragments mp4.Segments, tracks []track, size int64) (durationMs float64, startBytes int64) {
-	for _, t := range tracks {
-		own := slices.DeleteFunc(slices.Clone(fragments), func(s *mp4.Segment) bool { return s.TrackID != t.TrackID })
-		if len(own) == 0 || t.Timescale == 0 {
-			continue
+// measureFragments measures a track of a fragmented MP4, whose index holds no samples, or only the first.
+func measureFragments(fragments mp4.Segments, t track, size int64) (durationMs float64, startBytes int64) {
+	own := slices.DeleteFunc(slices.Clone(fragments), func(s *mp4.Segment) bool { return s.TrackID != t.TrackID })
+	if len(own) == 0 || t.Timescale == 0 {
+		return 0, 0
+	}
+	origin := own[0].BaseMediaDecodeTime
+	if len(t.Samples) > 0 {
+		origin = 0
+	}
+	startBytes = size
+	for _, s := range own {
+		startMs := 1000 * float64(s.BaseMediaDecodeTime-origin) / float64(t.Timescale)
+		durationMs = max(durationMs, startMs+1000*float64(s.Duration)/float64(t.Timescale))
+		if startMs >= mp4SegmentMs {
+			startBytes = min(startBytes, int64(s.MoofOffset))
 		}
-		neededBytes := size
-		for _, s := range own {
-			startMs := 1000 * float64(s.BaseMediaDecodeTime-own[0].BaseMediaDecodeTime) / float64(t.Timescale)
-			durationMs = max(durationMs, startMs+1000*float64(s.Duration)/float64(t.Timescale))
-			if startMs >= mp4SegmentMs {
-				neededBytes = min(neededBytes, int64(s.MoofOffset))
-			}
-		}
-		startBytes = max(startBytes, neededBytes)
 	}
 	return durationMs, startBytes
 }

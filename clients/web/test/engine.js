@@ -19,7 +19,7 @@ async function playsEachKindAndReports() {
     await encodeOf(link, 'mp4'),
     await encodeOf(link, 'hls-2'),
     { kind: 'image', url: `${link}/odd/image.png` },
-    { url: `${link}/odd/index-last.mp4`, duration_ms: 4000, size_bytes: 200_000 },
+    { url: `${link}/odd/trimmed.mp4`, duration_ms: 4000, size_bytes: 200_000 },
     { url: `${link}/odd/muxed.m3u8`, duration_ms: 4000, size_bytes: 200_000 },
     await encodeOf(link, 'mp4'), // in the first one's element
   ].map((video, i) => ({ ...video, ticket: tickets[i] }));

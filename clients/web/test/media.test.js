@@ -46,13 +46,16 @@ export async function anMP4IsPreloadedInItsRenditionWithTrueByteCounts() {
 
 export async function otherFormsOfMP4PlayToTheirEndAndLoop() {
   const link = await newLink(40_000);
-  const urls = ['index-last.mp4', 'fragmented.mp4', 'silent.mp4', 'quicktime.mov'].map((name) => `${link}/odd/${name}`);
+  const urls = ['index-last.mp4', 'fragmented.mp4', 'silent.mp4', 'trimmed.mp4', 'quicktime.mov'].map(
+    (name) => `${link}/odd/${name}`,
+  );
   // The last one's server ignores ranges.
   const { feed } = await playList([...urls, '/served/whole/odd/index-last.mp4'].map((url) => fileOf(url)));
   do {
     const { element, video } = feed.current;
     await until(`${video.url} is whole`, () => bufferedSeconds(element) > 3.9 && !feed.current.wantsSegment);
     await playedTo(feed, 0.01);
+    between(`the start of ${video.url}`, element.buffered.start(0), 0, 0.1);
     element.currentTime = 3.8;
     await until(`${video.url} loops`, () => element.currentTime > 0 && element.currentTime < 3);
     const size = (await (await fetch(video.url)).arrayBuffer()).byteLength;
@@ -124,6 +127,18 @@ export async function soundIsPreloadedNoFurtherThanItsPicture() {
   const sounds = performance.getEntriesByType('resource').filter(({ name }) => /sound-\d/.test(name));
   equal('segments of sound', sounds.length, 2);
   equal('libraries', [hasLoaded('mp4box'), hasLoaded('hls')], [false, true]);
+}
+
+export async function soundDoesNotPlayOnUnderAFrozenPicture() {
+  const link = await newLink(40_000);
+  const video = await encodeOf(link, 'hls-2', { buffer_ms: 1000 });
+  // The second segment of the picture takes long, and its sound does not.
+  const slow = await newLink(100);
+  const xhrSetup = (xhr, url) => xhr.open('GET', /(high|medium|low)-1/.test(url) ? url.replace(link, slow) : url);
+  const { feed } = await playList([video], { hlsConfig: { xhrSetup } });
+  const { element, viewing } = feed.current;
+  await until('it stalls at the end of its picture', () => viewing.state === 'stalled' && element.currentTime > 1.5);
+  between('its position', element.currentTime, 1.5, 2.2);
 }
 
 export async function aPlaylistThatStartsLatePlaysFromThereAndLoops() {

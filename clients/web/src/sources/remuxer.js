@@ -1,6 +1,7 @@
 import { createFile, MP4BoxBuffer } from 'mp4box';
 
 import { Unplayable } from './transfer.js';
+import { applyTrim } from './trim.js';
 
 /** @import { Sample } from 'mp4box' */
 
@@ -40,7 +41,7 @@ export class Remuxer {
 
   /** How far every track has been taken. */
   get takenMs() {
-    const endsMs = this.#tracks.map(({ samples, next }) => (next > 0 ? endMs(samples[next - 1]) : 0));
+    const endsMs = this.#tracks.map(({ samples, next }) => (next > 0 ? Math.max(0, endMs(samples[next - 1])) : 0));
     const openEndsMs = endsMs.filter(
       (_, i) => this.#fragmented || this.#tracks[i].next < this.#tracks[i].samples.length,
     );
@@ -96,8 +97,9 @@ export class Remuxer {
     this.#fragmented = info.isFragmented;
     this.durationMs = info.isFragmented ? 0 : (1000 * info.duration) / info.timescale;
     this.#tracks = [info.videoTracks[0], ...info.audioTracks.slice(0, 1)].map(({ id, type, codec }) => {
+      const next = applyTrim(file.getTrackById(id), type === 'video');
       file.setSegmentOptions(id, undefined, {});
-      return { id, type: `${type}/mp4; codecs="${codec}"`, samples: file.getTrackSamplesInfo(id), next: 0 };
+      return { id, type: `${type}/mp4; codecs="${codec}"`, samples: file.getTrackSamplesInfo(id), next };
     });
     return file
       .initializeSegmentation('per-track')
