@@ -5,7 +5,6 @@ import {
   bufferedSeconds,
   encodeOf,
   equal,
-  initials,
   newLink,
   newReportLog,
   newTickets,
@@ -90,14 +89,16 @@ export async function anMP4PlaysOnThroughAFailedRequest() {
 }
 
 export async function aHeldRequestForALongSegmentIsNotTakenForAStuckOne() {
-  const video = await encodeOf(await newLink(40_000), 'hls-4', { rendition: 1, buffer_ms: 1000 });
+  // A segment takes over 2 s, and is held until 1 s is left.
+  const video = await encodeOf(await newLink(4000), 'hls-4', { rendition: 1, buffer_ms: 1000 });
   const { feed, requests } = await playList([video]);
   const { hls } = feed.current;
   let aborts = 0;
-  hls.on('hlsFragLoadEmergencyAborted', () => (aborts += Number(!feed.current.fetching)));
-  await until('a request has been held for most of a segment', () => requests.length === 2);
-  equal('aborts of a request that was never sent', aborts, 0);
-  equal(`${initials(requests)} has the lowest rendition`, initials(requests).includes('l'), false);
+  hls.on('hlsFragLoadEmergencyAborted', () => aborts++);
+  await playedTo(feed, 0.1);
+  const estimate = hls.bandwidthEstimate;
+  await until('the second is let go', () => requests.length === 2);
+  equal("aborts, and hls.js's estimate", [aborts, hls.bandwidthEstimate], [0, estimate]);
 }
 
 export async function theSafeBufferGrowsWithTheSegment() {

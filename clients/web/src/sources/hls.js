@@ -42,8 +42,6 @@ export class HlsSource {
   #held = new Set();
   /** @type {Set<HeldRequest>} */
   #running = new Set();
-  /** @type {(() => void) | undefined} */
-  #deliverSound;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #turnaround;
   /** @type {ReturnType<typeof setInterval> | undefined} */
@@ -268,36 +266,22 @@ export class HlsSource {
   /**
    * @param {HeldRequest} request
    * @param {Download | undefined} download
-   * @param {(() => void) | undefined} deliver
+   * @param {boolean} whole
    */
-  #ended(request, download, deliver) {
+  #ended(request, download, whole) {
     const { segment } = request;
     this.#held.delete(request);
     if (this.#running.delete(request) && !download) this.setback ??= new Error(`feedfit: ${request.url} failed`);
     // While requests fail, one that is cut short may be an error page too.
-    const measures = (isPicture(request) || isSound(request)) && (deliver !== undefined || !this.setback);
+    const measures = (isPicture(request) || isSound(request)) && (whole || !this.setback);
     if (download) this.#setup.downloaded(download, request.url, measures);
-    if (segment && isPicture(request)) {
-      if (deliver) {
-        this.setback = undefined;
-        this.#fetchedToMs = 1000 * segment.end;
-      }
-      if (!deliver) this.#expectRequest();
-      else if (!this.#isLast(segment)) this.#expectRequest(longTurnaroundMs);
-      deliver?.();
-      if (deliver) this.#deliverSound?.();
-    } else if (deliver && segment && isSound(request) && this.#awaitsPicture(segment)) {
-      // Chromium would play sound that came early under a frozen picture, and tell of no stall.
-      this.#deliverSound = deliver;
-    } else {
-      deliver?.();
-    }
     this.#setup.changed();
-  }
-
-  /** @param {Fragment} sound */
-  #awaitsPicture(sound) {
-    return this.fetching && 1000 * sound.end > this.#fetchedToMs + trackSkewMs;
+    if (!segment || !isPicture(request)) return;
+    if (whole) {
+      this.setback = undefined;
+      this.#fetchedToMs = 1000 * segment.end;
+    }
+    if (!whole || !this.#isLast(segment)) this.#expectRequest(whole ? longTurnaroundMs : undefined);
   }
 
   /** @param {number} [ms] */

@@ -12,9 +12,8 @@
 /**
  * @typedef {object} LoaderHooks
  * @property {(request: HeldRequest) => void} asked
- * @property {(request: HeldRequest, download: Download | undefined, deliver?: () => void) => void} ended
+ * @property {(request: HeldRequest, download: Download | undefined, whole: boolean) => void} ended
  *   Called once for each request. There is no download if it never started, or failed with no bytes of media.
- *   If it came whole, `deliver` hands it to hls.js.
  */
 
 /** @typedef {new (config: HlsConfig) => Loader<LoaderContext>} LoaderClass */
@@ -32,10 +31,10 @@ export function holdingLoader(Base, hooks) {
 
     /** @type {Loader<LoaderContext>} */
     #inner;
-    /** @type {((measured: boolean, deliver?: () => void) => void) | undefined} */
+    /** @type {((result: 'whole' | 'cut' | 'useless') => void) | undefined} */
     #end;
     /**
-     * Tells hls.js of an abort while the inner loader cannot: before its start, and after its end.
+     * The inner loader cannot tell hls.js of an abort before it has been started.
      * @type {(() => void) | undefined}
      */
     #abortHeld;
@@ -55,28 +54,20 @@ export function holdingLoader(Base, hooks) {
      */
     load(context, config, callbacks) {
       const { stats } = this;
-      const abortHeld = () => {
-        stats.aborted = true;
-        callbacks.onAbort?.(stats, context, null);
-      };
       /** @type {LoaderCallbacks<LoaderContext>} */
       const watched = {
         ...callbacks,
         onSuccess: (...result) => {
-          this.#abortHeld = abortHeld;
-          this.#end?.(true, () => {
-            if (!this.#abortHeld) return;
-            this.#abortHeld = undefined;
-            callbacks.onSuccess(...result);
-          });
+          this.#end?.('whole');
+          callbacks.onSuccess(...result);
         },
         onTimeout: (...result) => {
-          this.#end?.(true);
+          this.#end?.('cut');
           callbacks.onTimeout(...result);
         },
         onError: (error, ...rest) => {
           // An error page, or a connection that is reset before any bytes, says nothing of the link's rate.
-          this.#end?.(error.code < 400 && stats.loaded > 0);
+          this.#end?.(error.code < 400 && stats.loaded > 0 ? 'cut' : 'useless');
           callbacks.onError(error, ...rest);
         },
       };
@@ -88,11 +79,14 @@ export function holdingLoader(Base, hooks) {
       const request = { url: context.url, segment: context.frag, stats, start };
 
       this.context = context;
-      this.#abortHeld = abortHeld;
-      this.#end = (measured, deliver) => {
-        this.#end = undefined;
-        const download = measured && Number.isFinite(stats.loading.start) ? downloadOf(stats) : undefined;
-        hooks.ended(request, download, deliver);
+      this.#abortHeld = () => {
+        stats.aborted = true;
+        callbacks.onAbort?.(stats, context, null);
+      };
+      this.#end = (result) => {
+        this.#end = this.#abortHeld = undefined;
+        const measured = result !== 'useless' && Number.isFinite(stats.loading.start);
+        hooks.ended(request, measured ? downloadOf(stats) : undefined, result === 'whole');
       };
       // hls.js times a request from here. Left at 0, it would take the wait for a stuck download, and switch down.
       stats.loading.start = Infinity;
@@ -101,15 +95,13 @@ export function holdingLoader(Base, hooks) {
 
     abort() {
       const abortHeld = this.#abortHeld;
-      this.#abortHeld = undefined;
-      this.#end?.(true);
+      this.#end?.('cut');
       if (abortHeld) abortHeld();
       else this.#inner.abort();
     }
 
     destroy() {
-      this.#abortHeld = undefined;
-      this.#end?.(true);
+      this.#end?.('cut');
       this.#inner.destroy();
     }
   };

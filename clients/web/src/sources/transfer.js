@@ -69,7 +69,9 @@ export class FetchingSource {
     this.#cancel = end;
 
     try {
-      const answer = await this.#setup.fetch(url, { headers, signal: abort.signal });
+      const answer = await this.#setup.fetch(url, { headers, signal: abort.signal }).catch((cause) => {
+        throw new Error(`feedfit: ${url} cannot be reached, or does not allow CORS`, { cause });
+      });
       abort.signal.throwIfAborted();
       clearTimeout(timeout);
       timeout = setTimeout(timeOut, timeoutMs);
