@@ -16,8 +16,7 @@ import (
 	"github.com/spf13/viper"
 	"github.com/valkey-io/valkey-go"
 
-	"feedfit/playback"
-	"feedfit/playback/tuning"
+	"feedfit/playback/live"
 	"feedfit/rerank"
 )
 
@@ -30,10 +29,9 @@ type Serve struct {
 	Pyroscope     *url.URL // Pyroscope is nil when no profiles are sent.
 	Main, Admin   Listener
 	DataDir       string // DataDir is "" when the user has no home to keep it in.
-	Learning      tuning.Settings
+	Learning      live.Settings
 	Patience      rerank.Patience
 	ShutdownDelay time.Duration
-	Rollout       playback.Rollout
 	EventLog      EventLog
 	Simulated     bool // Simulated says that the service's traffic is simulated.
 	JSONLogs      bool
@@ -101,13 +99,11 @@ func (v *values) serve() (Serve, error) {
 		ValkeyBudget:  v.duration("valkey-budget", time.Millisecond),
 		Pyroscope:     v.pyroscope(),
 		Patience:      v.patience(),
-		Rollout:       v.rollout(),
 		EventLog:      v.eventLog(),
 		ShutdownDelay: v.duration("shutdown-delay", 0),
 		JSONLogs:      v.choice("log-format", "text", "json") == "json",
 	}
-	s.Learning = v.learning(s.Settings, s.MaxCohorts)
-	s.Learning.Experiments = v.experiments(&s)
+	s.Learning = v.learning(&s)
 	return s, v.err()
 }
 

@@ -1,19 +1,24 @@
 package config
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"feedfit/playback"
 	"feedfit/playback/azeem"
+	"feedfit/playback/learner"
+	"feedfit/playback/live"
+	"feedfit/playback/patience"
+	"feedfit/playback/stats"
 	"feedfit/playback/tuning"
 )
 
 func addLearningFlags(flags *pflag.FlagSet) {
 	d := tuning.DefaultSettings()
 	flags.Int("min-plays", d.MinPlays, "plays that measure one treatment in one cohort")
-	flags.Duration("patience", d.Patience,
+	flags.Duration("explore-for", d.ExploreFor,
 		"how long one stage of exploring may take, before the cohort is served by prediction")
 	flags.Duration("half-life", d.HalfLife, "time in which a play loses half its weight, once its cohort is ready")
 	flags.Float64("floor", d.Floor, "least `share` of each treatment in a ready cohort's set")
@@ -38,19 +43,33 @@ func addLearningFlags(flags *pflag.FlagSet) {
 	flags.Float64("qoe-degraded-to", f.TailTo, "`quantile` up to which it is")
 }
 
-func (v *values) learning(method azeem.Settings, maxCohorts int) tuning.Settings {
+// learning also takes some of the settings that have been read into s.
+func (v *values) learning(s *Serve) live.Settings {
+	const mostClients = 10_000_000 // Each 64th of the clients is stored as one document.
+	v.require(s.ExperimentClients <= mostClients, "experiment-clients", "at most %d", mostClients)
+	if v.IsSet("patience") {
+		v.faults = append(v.faults, errors.New("FEEDFIT_PATIENCE: is now FEEDFIT_EXPLORE_FOR"))
+	}
+	return live.Settings{
+		Tuning: v.tuning(s.Settings, s.MaxCohorts), Guardrails: v.guardrails(), Rollout: v.rollout(),
+		Patience:          patience.Settings{Assumed: playback.Patience(s.Patience), Fixed: v.IsSet("viewer-patience")},
+		ExperimentClients: s.ExperimentClients,
+	}
+}
+
+func (v *values) tuning(method azeem.Settings, maxCohorts int) tuning.Settings {
 	const most = 1_000_000_000
+	scoring := stats.Scoring{
+		Formula: v.formula(), HalfLife: v.duration("half-life", time.Second), MinPlays: v.whole("min-plays", 1, most),
+	}
 	return tuning.Settings{
+		Settings: learner.Settings{
+			Scoring: scoring, StaleAfter: v.duration("stale-after", time.Second), MaxCohorts: maxCohorts,
+		},
 		Method:       method,
-		Formula:      v.formula(),
-		Guardrails:   v.guardrails(),
-		MinPlays:     v.whole("min-plays", 1, most),
-		Patience:     v.duration("patience", time.Second),
-		HalfLife:     v.duration("half-life", time.Second),
+		ExploreFor:   v.duration("explore-for", time.Second),
 		Floor:        v.number("floor", 0, 1),
-		StaleAfter:   v.duration("stale-after", time.Second),
 		Holdout:      v.number("holdout", 0, 0.5),
-		MaxCohorts:   maxCohorts,
 		TrialShare:   v.number("trial-share", 0, 1),
 		TrialCohorts: v.whole("trial-cohorts", 1, 1000),
 		TrialPlays:   v.whole("trial-plays", 0, most),

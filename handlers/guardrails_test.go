@@ -35,25 +35,27 @@ func TestATreatmentThatFlattersQoEEndsWithNoTraffic(t *testing.T) {
 	for name, test := range map[string]struct {
 		good, bad func() string
 		degraded  float64
-		want      tuning.Reason
+		want      playback.Reason
 	}{
-		"black screen, four fields": {working, blackScreen, tuning.Off, tuning.ReasonSlowStarts},
+		"black screen, four fields": {working, blackScreen, 0, playback.ReasonSlowStarts},
 		"black screen, all fields": {
 			func() string { return working() + watched(10_000) },
 			func() string { return blackScreen() + `,"outcome":"left_waiting","watch_ms":0` },
-			tuning.Off, tuning.ReasonFailedStarts,
+			0, playback.ReasonFailedStarts,
 		},
 		"low cap, watch time": {
 			func() string { return working() + watched(10_000) }, func() string { return lowCap + watched(7000) },
-			tuning.Off, tuning.ReasonWatchTime,
+			0, playback.ReasonWatchTime,
 		},
-		"low cap, bounded": {working, func() string { return lowCap }, 0.3, tuning.ReasonDegraded},
+		"low cap, bounded": {working, func() string { return lowCap }, 0.3, playback.ReasonDegraded},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rng = rand.New(rand.NewPCG(1, 0))
-			settings := tuning.DefaultSettings()
-			settings.Guardrails.Degraded = test.degraded
-			s := newSiteWith(t, "", settings, tuning.Files{Catalogue: catalogue, Trial: trial})
+			settings := live.DefaultSettings()
+			if test.degraded > 0 {
+				settings.Guardrails.Margins[playback.ReasonDegraded] = test.degraded
+			}
+			s := newSiteUnder(t, "", settings, playback.Files{Catalogue: catalogue, Trial: trial})
 			s.contract = nil // It would take most of the time.
 			candidates, bad := list(playsEach, `{"id":#,"score":1,"size_bytes":1000}`), ""
 			hour := func() (badShare float64) {
@@ -91,7 +93,7 @@ func TestATreatmentThatFlattersQoEEndsWithNoTraffic(t *testing.T) {
 	}
 }
 
-func requireStopShown(t *testing.T, s *site, id string, reason tuning.Reason) {
+func requireStopShown(t *testing.T, s *site, id string, reason playback.Reason) {
 	t.Helper()
 	status := adminGet[live.Status](t, s, "/api/status")
 	equal(t, "status", fmt.Sprint(status.Stopped), fmt.Sprintf("[{%s %s 1}]", id, reason))

@@ -20,6 +20,7 @@ import (
 	"feedfit/handlers/ticket"
 	"feedfit/playback"
 	"feedfit/playback/live"
+	"feedfit/playback/operator"
 	"feedfit/playback/store"
 	"feedfit/playback/tuning"
 	"feedfit/rerank"
@@ -31,7 +32,7 @@ type site struct {
 	main      http.Handler
 	now       time.Time
 	store     *store.Folder
-	learner   *live.Learner
+	learner   *live.Host
 	admin     http.Handler
 	learnerAt atomic.Int64 // The learner has a goroutine, so it hears of the time only at a round.
 	histories *bandwidth.Store
@@ -50,11 +51,19 @@ func newSite(t testing.TB, key string) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newSiteWith(t, key, tuning.DefaultSettings(), tuning.Files{Catalogue: catalogue, Trial: trial})
+	return newSiteWith(t, key, tuning.DefaultSettings(), playback.Files{Catalogue: catalogue, Trial: trial})
 }
 
-func newSiteWith(t testing.TB, key string, settings tuning.Settings, files tuning.Files) *site {
+func newSiteWith(t testing.TB, key string, settings tuning.Settings, files playback.Files) *site {
 	t.Helper()
+	all := live.DefaultSettings()
+	all.Tuning = settings
+	return newSiteUnder(t, key, all, files)
+}
+
+func newSiteUnder(t testing.TB, key string, settings live.Settings, files playback.Files) *site {
+	t.Helper()
+	settings.Patience.Assumed = playback.Patience(rerank.DefaultPatience())
 	kept, err := store.OpenFolder(t.TempDir(), 1_000_000)
 	if err != nil {
 		t.Fatal(err)
@@ -81,6 +90,7 @@ func newSiteWith(t testing.TB, key string, settings tuning.Settings, files tunin
 	s.options.Feed = &feed.Service{
 		Model: bandwidth.DefaultModel(), Patience: rerank.DefaultPatience(), Histories: s.histories, Policy: learner.Policy,
 		Plays: learner, Keys: func() ticket.Keyring { return s.keys }, Now: clock, Random: rand.Uint64,
+		Rollout: settings.Rollout,
 	}
 	s.options.Metrics = NewMetrics(Gauges{
 		Clients: s.histories.Len, StoreUp: kept.Up, Learner: learner, Wait: admission.NewWaitMeter(log),
@@ -107,7 +117,7 @@ func (s *site) round(t testing.TB) {
 
 func (s *site) pin(t testing.TB, of playback.Cohort, treatment string) {
 	t.Helper()
-	command := tuning.Command{Action: tuning.ActionPin, Scope: of.Scope(), Treatment: treatment}
+	command := operator.Command{Action: operator.Pin, Scope: of.Scope(), Treatment: treatment}
 	if _, err := s.learner.Command(t.Context(), command); err != nil {
 		t.Fatal(err)
 	}

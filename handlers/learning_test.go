@@ -32,7 +32,7 @@ func fleetSite(t *testing.T, f *fleet.Fleet, rng *rand.Rand) (*site, *playback.C
 	if err != nil {
 		t.Fatal(err)
 	}
-	settings, files := tuning.DefaultSettings(), tuning.Files{Catalogue: catalogue, Trial: &playback.Trial{}}
+	settings, files := tuning.DefaultSettings(), playback.Files{Catalogue: catalogue, Trial: &playback.Trial{}}
 	settings.MinPlays, settings.HalfLife = 1000, 24*time.Hour
 	for _, cohort := range f.Cohorts[:len(f.Cohorts)-6] {
 		row := playback.Row{Cohort: cohort}

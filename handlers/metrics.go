@@ -50,7 +50,7 @@ type streamCounters struct {
 type Gauges struct {
 	Clients func() int
 	StoreUp func() bool
-	Learner *live.Learner
+	Learner *live.Host
 	Wait    *admission.WaitMeter
 }
 
@@ -155,7 +155,7 @@ func (g Gauges) register(with promauto.Factory) {
 	gauge("feedfit_shedding_up", "1 while that wait can be measured, and so overload can be shed.", nil, flag(g.Wait.Up))
 	for _, phase := range playback.Phases() {
 		gauge("feedfit_cohorts", "Cohorts, by phase.", prometheus.Labels{"phase": string(phase)},
-			func() float64 { return float64(g.Learner.Snapshot().Census.Phases[phase]) })
+			func() float64 { return float64(censusOf(g.Learner).Phases[phase]) })
 	}
 }
 

@@ -1,6 +1,12 @@
 package playback
 
-import "math"
+import (
+	"math"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Every draw that puts a client in an arm is in this file. Each is a hash, the same on every run and machine.
 
 // RankingArms lists the ranking arms that an answer can have.
 func RankingArms() []RankingArm {
@@ -57,10 +63,17 @@ func (r Rollout) RankingArm(client uint64, round uint8) RankingArm {
 	return RankingPlanned
 }
 
+// mix64 is the finaliser of SplitMix64.
+func mix64(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
 // uniformHash maps a client to a number from 0 up to 1.
 func uniformHash(client uint64) float64 { return float64(mix64(client)>>11) / (1 << 53) }
 
-// PlaybackArm gives the arm that Assign puts a client in. A client has an arm even while everyone gets the default.
+// PlaybackArm gives a client's arm, which it has even while everyone gets the default.
 func (p *Policy) PlaybackArm(client uint64) TuningArm {
 	switch quantile := uniformHash(client); {
 	case quantile < p.Holdout:
@@ -69,6 +82,34 @@ func (p *Policy) PlaybackArm(client uint64) TuningArm {
 		return PlaybackTrial
 	}
 	return PlaybackTuned
+}
+
+// Assign picks a client's treatment by its playback arm, and then by a draw of the client and the cohort.
+func (p *Policy) Assign(client uint64, cohort Cohort) (*Treatment, Served) {
+	arm := p.PlaybackArm(client)
+	draw := mix64(client ^ mix64(xxhash.Sum64String(cohort.Device)+uint64(cohort.Cluster)<<8+uint64(cohort.Content)))
+	treatment, served := p.Default, Served{Cohort: cohort}
+	if p.Others != nil {
+		served.Group = [...]Group{PlaybackTuned: Tuned, PlaybackHoldout: Holdout, PlaybackTrial: Plain}[arm]
+	}
+	switch pinned := p.Overrides.Pin(cohort).Treatment; {
+	case arm == PlaybackHoldout:
+	case pinned != nil:
+		treatment = pinned
+	case arm == PlaybackTrial && p.Trial.Covers(cohort):
+		served.Group, served.Stage = InTrial, p.Trial.Number
+		drawn := p.Trial.Treatments[mix64(draw+uint64(p.Trial.Number))%uint64(len(p.Trial.Treatments))]
+		treatment = p.InTrial(cohort, drawn)
+	case p.Others != nil:
+		set := p.SetOf(cohort)
+		place := set.Table[draw%Slots]
+		treatment = p.inSet(cohort, set, int(place))
+		if treatment == set.Treatments[place] {
+			served.Stage, served.Slots = set.Stage, set.Counts[place]
+		}
+	}
+	served.Treatment = treatment.Version
+	return treatment, served
 }
 
 // Propensity is the chance that Assign gives a treatment to a client of a cohort, over all its arms.
@@ -88,7 +129,7 @@ func (p *Policy) ChanceOf(cohort Cohort, matches func(*Treatment) bool) float64 
 	if pinned := p.Overrides.Pin(cohort).Treatment; pinned != nil {
 		return chance + rest*only(pinned)
 	}
-	if p.Trial != nil && (p.Trial.Cohorts == nil || p.Trial.Cohorts[cohort]) {
+	if p.Trial.Covers(cohort) {
 		share := min(rest, p.Trial.Share)
 		for _, tried := range p.Trial.Treatments {
 			chance += share * only(p.InTrial(cohort, tried)) / float64(len(p.Trial.Treatments))
@@ -98,7 +139,7 @@ func (p *Policy) ChanceOf(cohort Cohort, matches func(*Treatment) bool) float64 
 	if p.Others == nil {
 		return chance + rest*only(p.Default)
 	}
-	set := p.setOf(cohort)
+	set := p.SetOf(cohort)
 	for place := range set.Treatments {
 		chance += rest * only(p.inSet(cohort, set, place)) * float64(set.Counts[place]) / Slots
 	}

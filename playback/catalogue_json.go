@@ -69,6 +69,23 @@ func (p *Param) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, &p.Number)
 }
 
+// Files are the treatments and the trial results that an operator gives. Their JSON is stored.
+type Files struct {
+	Catalogue *Catalogue `json:"treatments"`
+	Trial     *Trial     `json:"trial,omitempty"` // nil if there is no trial file
+}
+
+// ParseFiles reads the JSON of Files.
+func ParseFiles(text []byte) (files Files, err error) {
+	if err := json.Unmarshal(text, &files); err != nil {
+		return files, err
+	}
+	if files.Catalogue == nil || files.Trial != nil && !files.Trial.Fits(files.Catalogue) {
+		return files, errors.New("the trial does not fit the treatments")
+	}
+	return files, nil
+}
+
 // Fits says whether each of the trial's cohorts has results, and all are of the catalogue's treatments.
 func (t *Trial) Fits(c *Catalogue) bool {
 	outside := func(r Result) bool { return r.Treatment < 0 || r.Treatment >= len(c.Treatments) }

@@ -131,12 +131,59 @@ func (p *Play) OnlyPreloaded() bool {
 // Begins says whether the report adds to the number of plays, and not only to their time and data.
 func (p *Play) Begins() bool { return !p.Sequel && !p.OnlyPreloaded() }
 
+// Reached says whether a play tells what its viewer did.
+func (p *Play) Reached() bool { return p.Viewing != Viewing{} && !p.OnlyPreloaded() }
+
+// Stalled is also true of a play that was left during a stall, which its player may not have counted.
+func (p *Play) Stalled() bool {
+	return p.Stalls > 0 || p.Outcome == OutcomeLeftWaiting && !p.NeverStarted()
+}
+
+// WaitedMs is start-up and stalls together.
+func (p *Play) WaitedMs() float64 { return p.StartupMs + p.StallMs.Value }
+
 // NeverStarted says whether the play is known to have shown nothing to a viewer who waited for it.
 func (p *Play) NeverStarted() bool {
 	if p.WatchMs.Known {
 		return p.WatchMs.Value == 0 && (p.StartupMs > 0 || p.Outcome == OutcomeLeftWaiting)
 	}
 	return p.Outcome == OutcomeLeftWaiting && p.Stalls == 0 && p.StallMs.Value == 0
+}
+
+// Flaw names a figure that no real play can have. Capping one would still dilute a ratio, so its play is set aside.
+type Flaw string
+
+// These are the flaws.
+const (
+	FlawWatchTime Flaw = "watch_time"
+	FlawWaiting   Flaw = "waiting"
+	FlawBytes     Flaw = "bytes"
+	FlawBitrate   Flaw = "bitrate"
+)
+
+// Flaw gives "" for a play that is possible.
+func (p *Play) Flaw() Flaw {
+	const (
+		headStartMs   = 30 * 60_000 // A simulator may watch this far ahead of the clock.
+		mostWaitingMs = 5 * 60_000
+		mostBytes     = 10e9
+		mostKbps      = 200_000
+	)
+	ageMs := TicketLife.Milliseconds()
+	if p.ListedS != 0 {
+		ageMs = max(0, p.AtMs-1000*int64(p.ListedS))
+	}
+	switch {
+	case p.WatchMs.Value > float64(ageMs+headStartMs):
+		return FlawWatchTime
+	case p.WaitedMs() > mostWaitingMs:
+		return FlawWaiting
+	case p.Bytes.Value > mostBytes:
+		return FlawBytes
+	case p.BitrateKbps > mostKbps:
+		return FlawBitrate
+	}
+	return ""
 }
 
 // TicketLife is how long after its list a play may be reported.
@@ -176,31 +223,4 @@ func (f *PlayMetrics) Valid() bool {
 func (v *Viewing) Valid() bool {
 	return v.WatchMs.Value >= 0 && v.StallMs.Value >= 0 && v.Bytes.Value >= 0 && v.BitrateKbps >= 0 &&
 		v.Outcome <= OutcomeError
-}
-
-// Partitions is how many parts the play log has. Each has its own order.
-const Partitions = 64
-
-// Entry is plays that were appended to one partition together. Its JSON is exported.
-type Entry struct {
-	Partition int    `json:"partition"`
-	Position  uint64 `json:"position"` // Later entries of the partition have higher positions.
-	Plays     []Play `json:"plays"`
-}
-
-// Cursor is a position in each partition. It covers the entries up to and including them.
-type Cursor [Partitions]uint64
-
-// Raise moves c forward wherever other is ahead.
-func (c *Cursor) Raise(other *Cursor) {
-	for i := range c {
-		c[i] = max(c[i], other[i])
-	}
-}
-
-// Lower moves c back wherever other is behind.
-func (c *Cursor) Lower(other *Cursor) {
-	for i := range c {
-		c[i] = min(c[i], other[i])
-	}
 }

@@ -1,10 +1,6 @@
 package playback
 
-import (
-	"slices"
-
-	"github.com/cespare/xxhash/v2"
-)
+import "cmp"
 
 // Phase says how far a cohort's tuning has come.
 type Phase string
@@ -30,28 +26,40 @@ const Slots = 240
 // Set is the treatments that share a cohort's clients.
 type Set struct {
 	Stage      uint16
+	Ready      bool // the cohort has finished exploring
+	Covered    bool // the trial has results for the cohort
 	Treatments []*Treatment
-	Counts     []uint8 // Counts has each treatment's number of slots.
-	Table      []uint8 // Table maps each slot to a place in Treatments.
+	Counts     []uint8 // each treatment's number of slots
+	Table      []uint8 // each slot's place in Treatments
 }
 
-// Policy says which treatment every client gets. It never changes once in use,
-// so any number of goroutines may read it.
+// Policy is all that the learners have published: to requests, and to one another.
+// It never changes once in use, so any number of goroutines may read it.
 type Policy struct {
-	// Version differs when who gets what does. Replicas with one policy have one version.
-	Version   uint64
-	Catalogue *Catalogue // Catalogue is nil until the learner has started.
+	Version   uint64     // differs when who gets what does, and is the same on replicas that have one policy
+	Catalogue *Catalogue // nil until the store has been read
+	Default   *Treatment
+	Round     uint8 // how often the experiments have been restarted
+	Disputed  bool  // replicas disagree on who is in which arm
 
-	Default *Treatment
-	Sets    map[Cohort]*Set
-	Others  *Set    // Others serves the cohorts that are not in Sets. It is nil when there is no tuning.
-	Holdout float64 // Holdout is the share of clients that are kept on Default.
-
+	Sets      map[Cohort]*Set
+	Others    *Set    // for the cohorts that are not in Sets, or nil when there is no tuning
+	Holdout   float64 // the share of clients that are kept on Default
 	Overrides Overrides
-	Trial     *TrialPolicy // Trial is nil when no trial is running.
+	Trial     *TrialPolicy // nil when none is running
+	Terms     HoldoutTerms
 
-	Round    uint8    // Round counts the times that the experiments have been restarted.
-	Patience Patience // Plans should assume this patience. It is zero if nothing learnt is to be used.
+	Stops    map[Cohort][]Stop
+	Patience Patience // zero if nothing learnt is to be used
+}
+
+// HoldoutTerms settle what the holdout gets, and which clients it is compared with. Its JSON is stored.
+type HoldoutTerms struct {
+	Default      uint64  `json:"default"`
+	Share        float64 `json:"share"`
+	Trial        uint16  `json:"trial"` // the latest one's number
+	TrialRunning bool    `json:"trial_running"`
+	TrialShare   float64 `json:"trial_share"` // 0 unless it is running
 }
 
 // Patience is how much viewers mind waiting, with the fields of rerank.Patience.
@@ -65,50 +73,21 @@ type TrialPolicy struct {
 	Number     uint16
 	Share      float64
 	Treatments []*Treatment
-	Cohorts    map[Cohort]bool // A nil map means every cohort.
-	// Excluded are the treatments that give way to the default in a cohort. Its other clients keep theirs.
-	Excluded map[Cohort][]*Treatment
+	Cohorts    map[Cohort]bool // nil for every cohort
 }
 
-// InTrial gives what a client of the trial gets when it draws a treatment.
+// Covers says whether a cohort is in the trial. None is in a nil one.
+func (t *TrialPolicy) Covers(cohort Cohort) bool {
+	return t != nil && (t.Cohorts == nil || t.Cohorts[cohort])
+}
+
+// InTrial gives what a client of the trial gets when it draws a treatment. One that is stopped or banned gives way to
+// the default, so that the cohort's other clients keep theirs.
 func (p *Policy) InTrial(cohort Cohort, drawn *Treatment) *Treatment {
-	if slices.Contains(p.Trial.Excluded[cohort], drawn) || p.Overrides.Banned(cohort, drawn) {
+	if StopOf(p.Stops[cohort], drawn.Version) != nil || p.Overrides.Banned(cohort, drawn) {
 		return p.Default
 	}
 	return drawn
-}
-
-// Assign picks a client's treatment. Its group depends on the client alone, and
-// its slot on the client and the cohort, the same on every run and machine.
-func (p *Policy) Assign(client uint64, cohort Cohort) (*Treatment, Served) {
-	quantile := uniformHash(client)
-	draw := mix64(client ^ mix64(xxhash.Sum64String(cohort.Device)+uint64(cohort.Cluster)<<8+uint64(cohort.Content)))
-	inTrial := p.Trial != nil && quantile >= 1-p.Trial.Share
-	treatment, served := p.Default, Served{Cohort: cohort}
-	if p.Others != nil && !inTrial {
-		served.Group = Tuned
-	}
-	switch pinned := p.Overrides.Pin(cohort).Treatment; {
-	case quantile < p.Holdout:
-		if p.Others != nil {
-			served.Group = Holdout
-		}
-	case pinned != nil:
-		treatment = pinned
-	case inTrial && (p.Trial.Cohorts == nil || p.Trial.Cohorts[cohort]):
-		served.Group, served.Stage = InTrial, p.Trial.Number
-		drawn := p.Trial.Treatments[mix64(draw+uint64(p.Trial.Number))%uint64(len(p.Trial.Treatments))]
-		treatment = p.InTrial(cohort, drawn)
-	case p.Others != nil:
-		set := p.setOf(cohort)
-		place := set.Table[draw%Slots]
-		treatment = p.inSet(cohort, set, int(place))
-		if treatment == set.Treatments[place] {
-			served.Stage, served.Slots = set.Stage, set.Counts[place]
-		}
-	}
-	served.Treatment = treatment.Version
-	return treatment, served
 }
 
 // inSet gives what the clients of one of a set's treatments get. A cohort's own set has no treatment that is banned
@@ -120,16 +99,5 @@ func (p *Policy) inSet(cohort Cohort, set *Set, place int) *Treatment {
 	return set.Treatments[place]
 }
 
-func (p *Policy) setOf(cohort Cohort) *Set {
-	if set := p.Sets[cohort]; set != nil {
-		return set
-	}
-	return p.Others
-}
-
-// mix64 is the finaliser of SplitMix64.
-func mix64(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+// SetOf gives nil when there is no tuning.
+func (p *Policy) SetOf(cohort Cohort) *Set { return cmp.Or(p.Sets[cohort], p.Others) }

@@ -40,6 +40,9 @@ func (f Formula) QoE(r Rates) float64 {
 	return 100 - f.points()*(f.Stall*r.Stall+f.Switch*r.Switch+f.SlowStart*r.SlowStart+f.Degraded*r.Degraded)
 }
 
+// OnScale trims a score that a change of level took past the ends of QoE.
+func OnScale(qoe float64) float64 { return min(max(qoe, 0), 100) }
+
 // ratesOf is one play's own rates. A play that failed or never started has the worst
 // of each, since it had no chance to stall, and must not score better than one that did.
 func (f Formula) ratesOf(p *Play) Rates {

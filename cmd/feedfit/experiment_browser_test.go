@@ -23,8 +23,8 @@ func TestTheDashboardFollowsARollout(t *testing.T) {
 	s, _ = start(t, "--data-dir", dir, "--control-share", "0.5")
 	b.open(s.Admin)
 	b.sees("This shows once 50 clients in each arm have")
-	v.visit(200, 700, s)
-	b.sees(`Overview.*Measured gain from planning\s+\+[\d.]+%\s+watch time per client.*Predicted gain`,
+	v.visit(200, 1000, s)
+	b.sees(`Overview.*Measured gain from planning\s+A \w+: watch time up.*%\s+watch time per client.*Predicted gain`,
 		`−[\d.]+%\s+waiting per video, −[\d.]+% to −`, `poor\s+\+[\d.]+% `, `[34]\.\d s\s+of waiting past`, "as learnt")
 	b.lacks("Do not trust|Shadow mode")
 	b.look("experiment")

@@ -12,8 +12,9 @@ var importRules = []struct{ packages, forbidden, why string }{
 	{"feedfit/rerank", "feedfit/.*|" + inputOutput + "|time|sync|math/rand.*", "the planner is a pure function"},
 	{"feedfit/bandwidth", "feedfit/.*", "the forecast stands alone"},
 	{"feedfit/playback.*", "feedfit/(bandwidth|rerank|handlers|config|loadtest|cmd).*", "playback stands alone"},
-	{"feedfit/playback/(tuning|azeem|experiment|session)", stores + "|" + inputOutput + "|sync.*", "they only compute"},
-	{"feedfit/playback/(playlog|store)", "feedfit/playback/(tuning|live)", "storage knows nothing of learning"},
+	{learners + "|" + pure, stores + "|" + inputOutput + "|sync.*", "they only compute"},
+	{learners, learners, "learners know one another only through the policy"},
+	{"feedfit/playback/(playlog|store)", learners + "|feedfit/playback/live", "storage knows nothing of learning"},
 	{"feedfit/handlers.*|feedfit/config", "feedfit/(loadtest|cmd|examples).*", "the service needs no simulator"},
 	{"feedfit/handlers/(feed|ticket)", "net.*|feedfit/handlers(/admin)?|" + stores, "they know no HTTP and no store"},
 	{"feedfit/handlers/client", "feedfit/.*", "callers must not import the service with it"},
@@ -22,6 +23,8 @@ var importRules = []struct{ packages, forbidden, why string }{
 
 const (
 	inputOutput = "os(/.*)?|net(/.*)?|log(/.*)?"
+	learners    = "feedfit/playback/(tuning|guardrail|experiment|patience)"
+	pure        = "feedfit/playback/(learner|operator|stats|azeem|session)"
 	databases   = "go.etcd.io/bbolt|github.com/valkey-io/valkey-go"
 	stores      = "feedfit/playback/(live|store|playlog)|" + databases
 )

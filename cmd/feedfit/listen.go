@@ -57,7 +57,7 @@ func listen(
 		Feed: &feed.Service{
 			Model: bandwidth.DefaultModel(), Patience: settings.Patience, Histories: p.histories,
 			Policy: p.learner.Policy, Plays: p.learner, Keys: p.keys.Keyring, Now: time.Now, Random: rand.Uint64,
-			Rollout: settings.Rollout,
+			Rollout: settings.Learning.Rollout,
 		},
 		Metrics: handlers.NewMetrics(handlers.Gauges{
 			Clients: p.clients.Len, StoreUp: p.store.Up, Learner: p.learner, Wait: meter,

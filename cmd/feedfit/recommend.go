@@ -13,7 +13,6 @@ import (
 	"feedfit/config"
 	"feedfit/playback"
 	"feedfit/playback/azeem"
-	"feedfit/playback/tuning"
 )
 
 func newRecommend() *cobra.Command {
@@ -54,7 +53,7 @@ func newRecommend() *cobra.Command {
 }
 
 // loadFiles gives no trial if none is named.
-func loadFiles(method config.Method) (files tuning.Files, err error) {
+func loadFiles(method config.Method) (files playback.Files, err error) {
 	files.Catalogue, err = playback.LoadCatalogue(method.Treatments)
 	if err == nil && method.RCT != "" {
 		files.Trial, err = playback.LoadTrial(method.RCT, files.Catalogue)
@@ -74,7 +73,7 @@ type cohortAdvice struct {
 	Recommend []string       `json:"recommend"`
 }
 
-func recommend(files tuning.Files, observed []playback.Row, settings azeem.Settings) *recommendation {
+func recommend(files playback.Files, observed []playback.Row, settings azeem.Settings) *recommendation {
 	catalogue := files.Catalogue
 	matrix := azeem.NewMatrix(files.Trial.Cohorts, azeem.NewFeatures(catalogue), azeem.Unpaced)
 	r := &recommendation{Bootstrap: catalogue.IDs(matrix.Bootstrap(settings.Bootstrap)), Cohorts: []cohortAdvice{}}

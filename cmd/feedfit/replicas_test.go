@@ -256,7 +256,7 @@ func TestReplicasRefillAValkeyThatComesBackEmpty(t *testing.T) {
 
 	server.Restart()
 	eventually(t, "it is refilled", func() bool {
-		return server.Do("HLEN", "feedfit:{state}:documents") == "10" &&
+		return server.Do("HLEN", "feedfit:{state}:documents") == "13" &&
 			server.Do("HEXISTS", "feedfit:{state}:meta", "keys") == "1"
 	})
 	b := newReplica(t, server.URL())

@@ -19,7 +19,6 @@ import (
 	"feedfit/playback/live"
 	"feedfit/playback/playlog"
 	"feedfit/playback/store"
-	"feedfit/playback/tuning"
 )
 
 var cohorts = flag.Int("cohorts", 200, "how many cohorts TestPausesAndTakeoversAmongManyCohorts has")
@@ -33,7 +32,7 @@ func fillCohorts(t *testing.T, server *valkeytest.Server) (plays int) {
 	must(t, err)
 	defer shared.Close()
 	learner, err := live.Start(live.Options{
-		Settings: tuning.DefaultSettings(), Files: files, MaxPlays: 1, Store: shared, Keys: new(ticket.Keeper),
+		Settings: live.DefaultSettings(), Files: files, MaxPlays: 1, Store: shared, Keys: new(ticket.Keeper),
 		Now: time.Now, Log: log,
 	})
 	must(t, err)

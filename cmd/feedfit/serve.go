@@ -18,9 +18,9 @@ import (
 	"feedfit/config"
 	"feedfit/handlers/feed"
 	"feedfit/handlers/ticket"
+	"feedfit/playback"
 	"feedfit/playback/live"
 	"feedfit/playback/store"
-	"feedfit/playback/tuning"
 )
 
 func newServe() *cobra.Command {
@@ -94,14 +94,14 @@ func serve(ctx context.Context, settings config.Serve, log *slog.Logger, started
 // parts are what the service keeps its state in.
 type parts struct {
 	store     store.Store
-	learner   *live.Learner
+	learner   *live.Host
 	keys      ticket.Keeper
 	clients   *bandwidth.Store // These are the histories in this process's memory.
 	histories feed.Histories
 	announce  func(adminAddr string) error
 }
 
-func openParts(settings config.Serve, files tuning.Files, log *slog.Logger) (*parts, error) {
+func openParts(settings config.Serve, files playback.Files, log *slog.Logger) (*parts, error) {
 	p := &parts{announce: func(string) error { return nil }}
 	p.clients = bandwidth.NewStoreWithMemory(settings.MaxClients, settings.RememberFor)
 	if settings.Valkey != nil {
@@ -129,7 +129,7 @@ func openParts(settings config.Serve, files tuning.Files, log *slog.Logger) (*pa
 }
 
 // reloadOn reads the treatments and trial files again at each signal, until ctx ends.
-func reloadOn(ctx context.Context, signals <-chan os.Signal, from config.Method, to *live.Learner, log *slog.Logger) {
+func reloadOn(ctx context.Context, signals <-chan os.Signal, from config.Method, to *live.Host, log *slog.Logger) {
 	for {
 		select {
 		case <-ctx.Done():

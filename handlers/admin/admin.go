@@ -24,7 +24,7 @@ import (
 
 // Options are what the routes need.
 type Options struct {
-	Learner    *live.Learner
+	Learner    *live.Host
 	Export     func(io.Writer) error
 	Playground endpoint.Func
 	Describe   endpoint.Func // Describe serves the main listener's OpenAPI document, to which the admin document refers.

@@ -15,6 +15,7 @@ import (
 	"feedfit/handlers/problem"
 	"feedfit/playback"
 	"feedfit/playback/live"
+	"feedfit/playback/operator"
 	"feedfit/playback/tuning"
 )
 
@@ -110,7 +111,7 @@ func (s server) cohort(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	detail, err := s.Learner.Cohort(r.Context(), of)
-	if refusal, unknown := errors.AsType[tuning.Refusal](err); unknown {
+	if refusal, unknown := errors.AsType[operator.Refusal](err); unknown {
 		return problem.New(http.StatusNotFound, "%s", refusal)
 	}
 	return send(w, detail, err)

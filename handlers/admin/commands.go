@@ -15,11 +15,11 @@ import (
 	"feedfit/handlers/problem"
 	"feedfit/playback"
 	"feedfit/playback/live"
-	"feedfit/playback/tuning"
+	"feedfit/playback/operator"
 )
 
 // actionRotate is the one command that is not about tuning.
-const actionRotate tuning.Action = "rotate"
+const actionRotate operator.Action = "rotate"
 
 // fields names the JSON fields that a command takes.
 type fields struct{ required, optional []string }
@@ -29,21 +29,22 @@ var (
 	removalFields = slices.Concat(scopeFields, []string{"exact"})
 )
 
-var commandFields = map[tuning.Action]fields{
-	tuning.ActionPin:     {[]string{"treatment"}, scopeFields},
-	tuning.ActionUnpin:   {nil, removalFields},
-	tuning.ActionRestart: {scopeFields, nil},
-	tuning.ActionBan:     {[]string{"treatment"}, scopeFields},
-	tuning.ActionUnban:   {[]string{"treatment"}, removalFields},
-	tuning.ActionPause:   {},
-	tuning.ActionResume:  {},
-	tuning.ActionTrial:   {},
-	actionRotate:         {},
+var commandFields = map[operator.Action]fields{
+	operator.Pin:     {[]string{"treatment"}, scopeFields},
+	operator.Unpin:   {nil, removalFields},
+	operator.Restart: {scopeFields, nil},
+	operator.Ban:     {[]string{"treatment"}, scopeFields},
+	operator.Unban:   {[]string{"treatment"}, removalFields},
+	operator.Pause:   {},
+	operator.Resume:  {},
+	operator.Trial:   {},
+	actionRotate:     {},
 
-	tuning.ActionRestartExperiment: {},
+	operator.RestartExperiment: {},
+	operator.ResetPatience:     {},
 }
 
-func (s server) command(action tuning.Action, takes fields) endpoint.Func {
+func (s server) command(action operator.Action, takes fields) endpoint.Func {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		body, err := admission.ReadSmall(r)
 		if err != nil {
@@ -59,7 +60,7 @@ func (s server) command(action tuning.Action, takes fields) endpoint.Func {
 		} else {
 			status, err = s.Learner.Command(r.Context(), command)
 		}
-		if refusal, refused := errors.AsType[tuning.Refusal](err); refused {
+		if refusal, refused := errors.AsType[operator.Refusal](err); refused {
 			return problem.BadRequest("%s", refusal)
 		}
 		oneLine := string(bytes.Join(bytes.Fields(body), []byte(" ")))
@@ -72,8 +73,8 @@ func (s server) command(action tuning.Action, takes fields) endpoint.Func {
 }
 
 // readCommand refuses a field that the command does not take, since a misspelt one would widen its scope.
-func readCommand(action tuning.Action, takes fields, body []byte) (tuning.Command, error) {
-	command := tuning.Command{Action: action}
+func readCommand(action operator.Action, takes fields, body []byte) (operator.Command, error) {
+	command := operator.Command{Action: action}
 	sent, err := readObject(body)
 	if err != nil {
 		return command, err

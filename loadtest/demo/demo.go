@@ -21,7 +21,7 @@ import (
 
 // Settings are the service's flags that bring weeks down to seconds.
 var Settings = []string{
-	"--min-plays", "2000", "--half-life", "10s", "--patience", "30s", "--holdout", "0.1", "--max-plays", "20000000",
+	"--min-plays", "2000", "--half-life", "10s", "--explore-for", "30s", "--holdout", "0.1", "--max-plays", "20000000",
 	"--control-share", "0.5",
 }
 

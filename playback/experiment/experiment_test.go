@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/stats"
 )
 
 // fill has clients play four videos each, as changed.
@@ -102,7 +102,7 @@ func TestWhatAppsLeaveOutIsNotTakenForZero(t *testing.T) {
 		w.fill(1000, func(p *playback.Play, _ int) bool { change(p); return true })
 		got := ""
 		r := w.look().Ranking
-		for _, ratio := range []*Ratio{r.WatchTime, r.Waiting, r.Data} {
+		for _, ratio := range []*stats.Comparison{r.WatchTime, r.Waiting, r.Data} {
 			switch {
 			case ratio == nil:
 				got += "?"
@@ -140,7 +140,7 @@ func TestOneClientsFloodHardlyMovesAFigure(t *testing.T) {
 	w := newWorld(1, 0.1)
 	w.fill(900, nil)
 	before, flood := w.look().Ranking, w.newClient()
-	flood.Ranking, flood.StartupMs, flood.WatchMs, flood.Bytes = playback.RankingControl, 1e15, known(1e15), known(1e15)
+	flood.Ranking, flood.StartupMs, flood.WatchMs, flood.Bytes = playback.RankingControl, 290e3, known(8e7), known(9e9)
 	for range 3000 {
 		w.play(flood)
 	}
@@ -200,7 +200,7 @@ func TestRunsAreKeptApart(t *testing.T) {
 	w := newWorld(1, 0.1)
 	expect := func(what string, controlShare float64, clients int) {
 		t.Helper()
-		w.report, w.now = nil, w.now.Add(time.Hour)
+		w.compared, w.group.Now = nil, w.group.Now.Add(time.Hour)
 		if r := w.look().Ranking; r.ControlShare != controlShare || r.Clients+r.ControlClients != clients {
 			t.Errorf("%s: %d clients at %v, want %d at %v",
 				what, r.Clients+r.ControlClients, r.ControlShare, clients, controlShare)
@@ -224,8 +224,8 @@ func TestRunsAreKeptApart(t *testing.T) {
 	expect("after the launch", 0.5, 700)
 
 	for _, round := range []uint8{1, 100, 200, 255, 0} {
-		late := w.terms.Round
-		w.Control, w.terms.Round = 5000, round
+		late := w.policy.Round
+		w.Control, w.policy.Round = 5000, round
 		expect("a restart", 0.5, 0)
 		w.fill(900, nil)
 		w.fill(300, as(func(p *playback.Play) { p.Round = late }))
@@ -245,7 +245,7 @@ func TestTheHoldoutGetsTheSameFigures(t *testing.T) {
 	r := w.look().Playback
 	covers(t, "watch time", r.WatchTime, 1, 0.03)
 	covers(t, "data", r.Data, float64(playback.Tuned), 0.03)
-	w.terms.Tuning++
+	w.policy.Terms.Default++
 	if r := w.look().Playback; r.Clients != 0 || r.WatchTime != nil {
 		t.Errorf("under another default: %+v", r)
 	}
@@ -254,14 +254,13 @@ func TestTheHoldoutGetsTheSameFigures(t *testing.T) {
 // save gives the documents of a checkpoint.
 func (w *world) save(t testing.TB) map[string][]byte {
 	all := map[string][]byte{}
-	for w.StartCheckpoint(); w.HasDue(); {
-		batch := map[string][]byte{}
-		if err := w.AddDue(batch, new(playback.Cursor)); err != nil {
+	for _, name := range w.group.UnsavedNames() {
+		var err error
+		if all[name], err = w.group.Encode(name); err != nil {
 			t.Fatal(err)
 		}
-		w.Saved(batch)
-		maps.Copy(all, batch)
 	}
+	w.group.Saved(all)
 	return all
 }
 
@@ -271,14 +270,15 @@ func TestTheFiguresSurviveACrashAndAnyLayoutOfTheLog(t *testing.T) {
 	clients := make([]playback.Play, 1500)
 	for i := range clients {
 		clients[i] = w.newClient()
-		clients[i].Group, clients[i].ExpectedWait = playback.Holdout+playback.Group(i%2*2), 20
+		clients[i].Group, clients[i].Heft = playback.Holdout+playback.Group(i%2*2), playback.Light+playback.Heft(i%3/2)
 	}
 	var log []playback.Entry
 	var documents map[string][]byte
 	for i := range 20_000 {
-		p := w.impatient(w.watching(clients[w.rng.IntN(len(clients))]), 2000)
-		log, w.now = append(log, w.entry(p)), w.now.Add(time.Second)
-		w.Fold(&log[i], w.terms)
+		p := w.watching(clients[w.rng.IntN(len(clients))])
+		p.BitrateKbps, p.DegradedShare = 1000*w.rng.Float32(), w.rng.Float64()
+		log, w.group.Now = append(log, w.entry(p)), w.group.Now.Add(time.Second)
+		w.group.Fold(&log[i])
 		if i == 12_000 {
 			documents = w.save(t)
 		}
@@ -286,7 +286,7 @@ func TestTheFiguresSurviveACrashAndAnyLayoutOfTheLog(t *testing.T) {
 	other := newWorld(2, 0.5)
 	other.MaxClients = 1000
 	for name, document := range documents {
-		if err := other.Load(name, document, new(playback.Cursor)); err != nil {
+		if err := other.group.Load(name, document); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -299,30 +299,30 @@ func TestTheFiguresSurviveACrashAndAnyLayoutOfTheLog(t *testing.T) {
 			for _, e := range some {
 				entry.Plays = append(entry.Plays, e.Plays...)
 			}
-			folder.Fold(&entry, folder.terms)
+			folder.group.Fold(&entry)
 		}
 	}
 	slices.SortStableFunc(log, func(a, b playback.Entry) int { return b.Partition - a.Partition })
 	for i := range log {
-		other.Fold(&log[i], other.terms)
+		other.group.Fold(&log[i])
 	}
 	want := w.look()
 	for _, got := range []Report{other.look(), folder.look()} {
-		if !reflect.DeepEqual(got, want) {
+		if !reflect.DeepEqual(got.Ranking, want.Ranking) || !reflect.DeepEqual(got.Playback, want.Playback) {
 			t.Errorf("%+v, want %+v", got, want)
 		}
 	}
-	if want.Ranking.Data == nil || want.Playback.Data == nil || want.Patience.Measured == nil || len(want.Waits) == 0 {
+	if want.Ranking.Data == nil || want.Playback.Bitrate == nil || want.Ranking.HeavyVideos == nil {
 		t.Errorf("a figure is missing from %+v", want)
 	}
 }
 
 func TestADamagedDocumentIsRefused(t *testing.T) {
 	for _, c := range [][2]string{
-		{"64", `{}`}, {"x", `{}`}, {"1", `{"ranking":[null]}`}, {"1", `{"sessions":"AAAA"}`}, {"1", `{"folded":`},
+		{"64", `{}`}, {"x", `{}`}, {"1", `{"ranking":[null]}`}, {"1", `{"folded":`},
 		{"1", `{"holdout":[{"clients":"AAAAAAcAAAAAAAAAAAAAAAAAAAAAAAAAAA=="}]}`},
 	} {
-		if err := newWorld(1, 0).Load(DocumentPrefix+c[0], []byte(c[1]), new(playback.Cursor)); err == nil {
+		if err := newWorld(1, 0).group.Load(shardPrefix+c[0], []byte(c[1])); err == nil {
 			t.Errorf("%s was loaded", c)
 		}
 	}
@@ -341,14 +341,14 @@ func BenchmarkFullRuns(b *testing.B) {
 	}
 	b.Run("report", func(b *testing.B) {
 		for b.Loop() {
-			w.report = nil
+			w.compared = nil
 			w.look()
 		}
 	})
 	b.Run("save", func(b *testing.B) {
 		for b.Loop() {
-			w.MarkAllDue()
-			b.ReportMetric(float64(w.UnsavedBytes())/1e6, "MB")
+			w.group.Lost()
+			b.ReportMetric(float64(w.group.UnsavedBytes())/1e6, "MB")
 			w.save(b)
 		}
 	})

@@ -6,24 +6,29 @@ import (
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/learner"
+	"feedfit/playback/operator"
+	"feedfit/playback/stats"
 )
 
 const day = 24 * time.Hour
 
-// world is a state with a clock, and a log that keeps nothing.
+// world is the learner with a clock, and a log that keeps nothing.
 type world struct {
-	*State
-	terms    Terms
-	now      time.Time
+	*Learner
+	group    *learner.Group
+	policy   *playback.Policy
 	position uint64
 	rng      *rand.Rand
 }
 
 func newWorld(seed uint64, controlShare float64) *world {
+	catalogue := &playback.Catalogue{Treatments: []*playback.Treatment{{Version: 1}}}
+	group := learner.NewGroup(playback.Files{Catalogue: catalogue}, new(operator.Commands))
 	settings := Settings{Control: playback.SplitOf(controlShare), MaxClients: DefaultMaxClients}
-	return &world{
-		State: New(settings, func() {}), now: time.Unix(1_800_000_000, 0), rng: rand.New(rand.NewPCG(seed, 0)),
-	}
+	l := New(settings, learner.DefaultSettings().Scoring, &group.Documents)
+	group.Learners, group.Now = []learner.Learner{l}, time.Unix(1_800_000_000, 0)
+	return &world{Learner: l, group: group, policy: group.Publish(), rng: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func known(value float64) playback.Optional { return playback.Optional{Value: value, Known: true} }
@@ -31,8 +36,8 @@ func known(value float64) playback.Optional { return playback.Optional{Value: va
 // newClient gives the play that a new client's plays start from.
 func (w *world) newClient() playback.Play {
 	id := w.rng.Uint64()
-	arm := playback.Rollout{Control: w.Control}.RankingArm(id, w.terms.Round)
-	served := playback.Served{Ranking: arm, Split: w.Control, Round: w.terms.Round}
+	arm := playback.Rollout{Control: w.Control}.RankingArm(id, w.policy.Round)
+	served := playback.Served{Ranking: arm, Split: w.Control, Round: w.policy.Round}
 	return playback.Play{Served: served, Client: playback.Client(w.rng.Uint32())}
 }
 
@@ -40,17 +45,17 @@ func (w *world) newClient() playback.Play {
 func (w *world) entry(plays ...playback.Play) playback.Entry {
 	w.position++
 	for i := range plays {
-		plays[i].AtMs = w.now.UnixMilli()
+		plays[i].AtMs = w.group.Now.UnixMilli()
 	}
 	return playback.Entry{Partition: int(plays[0].Client % playback.Partitions), Position: w.position, Plays: plays}
 }
 
 func (w *world) play(plays ...playback.Play) {
 	entry := w.entry(plays...)
-	w.Fold(&entry, w.terms)
+	w.group.Fold(&entry)
 }
 
-func (w *world) look() Report { return w.Report(w.terms, playback.Patience{}) }
+func (w *world) look() Report { return w.Report(&w.group.View, func() {}) }
 
 // watching is a play with every figure, which is alike for all clients but for chance.
 func (w *world) watching(p playback.Play) playback.Play {
@@ -61,10 +66,8 @@ func (w *world) watching(p playback.Play) playback.Play {
 
 func isControl(p playback.Play) bool { return p.Ranking == playback.RankingControl }
 
-func (r *Ratio) showsAnEffect() bool { return r != nil && (r.Low > 1 || r.High < 1) }
-
 // covers wants an interval that has the true ratio, and is no wider than a margin on either side.
-func covers(t *testing.T, what string, r *Ratio, want, margin float64) {
+func covers(t *testing.T, what string, r *stats.Comparison, want, margin float64) {
 	t.Helper()
 	if r == nil || r.Low > want || r.High < want || r.High > r.Ratio*(1+margin) {
 		t.Errorf("%s = %+v, want %v within %v", what, r, want, margin)

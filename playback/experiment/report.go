@@ -6,34 +6,36 @@ import (
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/learner"
+	"feedfit/playback/stats"
 )
 
 // Report is every figure, as docs/experiments.md describes them. It never changes.
 type Report struct {
-	Ranking  Ranking        `json:"ranking"`
-	Playback Comparison     `json:"playback"`
-	Waits    []ClusterWaits `json:"predicted_waits"`
-	Patience PatienceReport `json:"patience"`
+	Ranking  Ranking    `json:"ranking"`
+	Playback Comparison `json:"playback"`
+	Holdout  Arm        `json:"holdout"`
+	Tuned    Arm        `json:"tuned"`
+	Gain     *Gain      `json:"gain"`
+	SetAside []SetAside `json:"set_aside"`
 }
 
 // Comparison is a run of an experiment.
 type Comparison struct {
 	Ratios
-	// Since and Until are the times of the run's first and last plays.
-	Since time.Time `json:"since,omitzero"`
-	Until time.Time `json:"until,omitzero"`
-	// SampleShare is the share of the clients with stored plays that there is room for.
-	SampleShare float64 `json:"sample_share"`
+	Verdict     string    `json:"verdict"`
+	Since       time.Time `json:"since,omitzero"` // its first play
+	Until       time.Time `json:"until,omitzero"` // its last
+	SampleShare float64   `json:"sample_share"`   // of the clients with stored plays, for which there is room
 }
 
 // Ranking compares planned clients with control clients.
 type Ranking struct {
 	Comparison
-	ControlShare float64 `json:"control_share"`
-	Running      bool    `json:"running"` // This replica is giving clients those arms.
-	// Mismatch says that the arms' sizes do not fit the share, so that the ratios are not to be trusted.
-	Mismatch  bool            `json:"mismatch"`
-	ByCluster []ClusterRatios `json:"by_cluster"`
+	ControlShare float64         `json:"control_share"`
+	Running      bool            `json:"running"`  // this replica is giving clients those arms
+	Mismatch     bool            `json:"mismatch"` // the arms' sizes do not fit the share
+	ByCluster    []ClusterRatios `json:"by_cluster"`
 }
 
 // ClusterRatios are the ratios among the clients that began the run in one cluster.
@@ -42,49 +44,57 @@ type ClusterRatios struct {
 	Ratios
 }
 
-// Report takes some tens of milliseconds once runs are full. Learnt is the patience that plans have been given, if any.
-func (st *State) Report(terms Terms, learnt playback.Patience) Report {
-	if st.report == nil || st.reportTerms != terms {
-		st.report, st.reportTerms = &Report{Ranking: st.ranking(terms), Waits: st.predictedWaits()}, terms
-		st.report.Playback, _ = st.compare(st.parts(func(s *shard) *run { return s.Holdout.get(holdoutKey(terms)) }))
-	}
-	report := *st.report
-	report.Patience = st.patienceReport(learnt)
-	return report
+// comparisons are the part of a report that reads every client.
+type comparisons struct {
+	of       runKey // of the holdout
+	ranking  Ranking
+	playback Comparison
 }
 
-// parts gives the shards' parts of one run.
-func (st *State) parts(of func(*shard) *run) (parts []*run) {
-	for i := range st.shards {
-		if r := of(&st.shards[i]); r != nil {
-			parts = append(parts, r)
-		}
+// Report takes some tens of milliseconds once runs are full, and calls pause as it goes.
+func (l *Learner) Report(v *learner.View, pause func()) Report {
+	if key := holdoutKey(v); l.compared == nil || l.compared.of != key {
+		l.compared = &comparisons{of: key, ranking: l.ranking(v, pause)}
+		l.compared.playback, _ = l.compare(func(s *shard) *run { return s.Holdout.get(key) }, pause)
 	}
-	return parts
+	r := Report{Ranking: l.compared.ranking, Playback: l.compared.playback}
+	g := cmp.Or(l.summary.Gains[v.Policy.Default.Version], new(gain))
+	r.Holdout, r.Tuned, r.Gain = g.report(&l.batch.Scoring, v.Now)
+	r.SetAside = l.summary.setAside(v.Now, l.batch.HalfLife)
+	return r
 }
 
 // ranking shows the last run if none is being served, so that a launch keeps its evidence.
-func (st *State) ranking(terms Terms) Ranking {
-	key, running := st.rankingKey(terms), st.Control > 0 && st.Control < playback.WholeSplit
+func (l *Learner) ranking(v *learner.View, pause func()) Ranking {
+	key, running := l.rankingKey(v), isSplit(l.Control)
 	var lastMs int64
-	for i := 0; i < len(st.shards) && !running; i++ {
-		for _, r := range st.shards[i].Ranking {
-			if r.Round == terms.Round && r.LastMs > lastMs {
+	for _, s := range l.shards {
+		for _, r := range s.Ranking {
+			if !running && r.Round == key.Round && r.LastMs > lastMs {
 				key, lastMs = r.runKey, r.LastMs
 			}
 		}
 	}
-	split := playback.Split(key.Variant)
-	ranking := Ranking{ControlShare: split.Share(), Running: running}
-	ranking.Comparison, ranking.ByCluster = st.compare(st.parts(func(s *shard) *run { return s.Ranking.get(key) }))
-	ranking.Mismatch = mismatched(ranking.Clients, ranking.ControlClients, split)
-	return ranking
+	r := Ranking{ControlShare: playback.Split(key.Variant).Share(), Running: running}
+	r.Comparison, r.ByCluster = l.compare(func(s *shard) *run { return s.Ranking.get(key) }, pause)
+	r.Mismatch = stats.Mismatched(r.ControlClients, r.Clients+r.ControlClients, r.ControlShare)
+	if r.Mismatch {
+		r.Verdict = "Not to be trusted: the arms' sizes do not fit the control share."
+	}
+	return r
 }
 
-func (st *State) compare(parts []*run) (Comparison, []ClusterRatios) {
+// compare takes a function that gives a shard's part of the run, or nil.
+func (l *Learner) compare(partOf func(*shard) *run, pause func()) (Comparison, []ClusterRatios) {
+	var parts []*run
+	for _, s := range l.shards {
+		if r := partOf(s); r != nil {
+			parts = append(parts, r)
+		}
+	}
 	var pairs [playback.Great + 1]armPair
 	var firstMs, lastMs, stalled, untimed int64
-	caps, whole := capsOf(parts, st.pace), Comparison{SampleShare: 1}
+	caps, whole := capsOf(parts, pause), Comparison{SampleShare: 1}
 	for _, r := range parts {
 		for i := range r.Clients {
 			if c := &r.Clients[i]; c.isControl {
@@ -92,13 +102,15 @@ func (st *State) compare(parts []*run) (Comparison, []ClusterRatios) {
 			} else {
 				pairs[c.cluster].arm.add(c, &caps)
 			}
+			if i%1000 == 0 {
+				pause()
+			}
 		}
 		firstMs, lastMs = min(cmp.Or(firstMs, r.FirstMs), r.FirstMs), max(lastMs, r.LastMs)
 		stalled, untimed = stalled+r.Stalled, untimed+r.Untimed
 		if r.Limit != 0 {
 			whole.SampleShare -= (1 - float64(r.Limit)/math.MaxUint32) / float64(len(parts))
 		}
-		st.pace()
 	}
 	var all armPair
 	byCluster := []ClusterRatios{}
@@ -106,15 +118,15 @@ func (st *State) compare(parts []*run) (Comparison, []ClusterRatios) {
 		pair := &pairs[cluster]
 		pair.addImplied()
 		if 10*untimed > stalled { // Waiting would be little more than start-up.
-			pair.arm.waiting, pair.control.waiting = quotient{}, quotient{}
+			pair.arm.waiting, pair.control.waiting = stats.Ratio{}, stats.Ratio{}
 		}
-		all.arm.merge(&pair.arm)
-		all.control.merge(&pair.control)
+		all.merge(pair)
 		if pair.arm.clients+pair.control.clients > 0 {
 			byCluster = append(byCluster, ClusterRatios{playback.Cluster(cluster), pair.ratios()})
 		}
 	}
 	whole.Ratios = all.ratios()
+	whole.Verdict = whole.verdict()
 	if lastMs != 0 {
 		whole.Since, whole.Until = time.UnixMilli(firstMs).UTC(), time.UnixMilli(lastMs).UTC()
 	}

@@ -62,9 +62,9 @@ func TestDailyLooksSeldomShowAnEffectWhereThereIsNone(t *testing.T) {
 						w.visit(v, 1)
 					}
 				}
-				r := w.ranking(w.terms)
-				shown = shown || r.WatchTime.showsAnEffect() || r.Waiting.showsAnEffect() || r.Data.showsAnEffect()
-				warned, w.now = warned || r.Mismatch, w.now.Add(day)
+				r := w.look().Ranking
+				shown = shown || r.WatchTime.Differs() || r.Waiting.Differs() || r.Data.Differs()
+				warned, w.group.Now = warned || r.Mismatch, w.group.Now.Add(day)
 			}
 			if shown {
 				anyRatio++
@@ -90,7 +90,7 @@ func TestFivePercentIsFoundAtAHundredThousandClientsAnArm(t *testing.T) {
 		for i := range viewers {
 			w.visit(&viewers[i], 1.05)
 		}
-		r := w.ranking(w.terms).WatchTime
+		r := w.look().Ranking.WatchTime
 		if r.Low > 1 {
 			found++
 		}

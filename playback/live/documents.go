@@ -6,37 +6,37 @@ import (
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/learner"
 	"feedfit/playback/store"
-	"feedfit/playback/tuning"
 )
 
-// documents tracks how far the in-memory state is in step with the store's documents.
+// documents tracks how far the learners are in step with the store's documents.
 type documents struct {
-	origin, revision int64    // These are the store's origin and revision, as far as it has been read.
-	unread           []string // unread names the changed documents, in the order to load them.
-	listed, loaded   bool     // These say that every document has been listed, and loaded, at least once.
-	damaged          bool     // damaged means that a document could not be loaded, so another replica should lead.
+	origin, revision int64    // the store's, as far as it has been read
+	unread           []string // changed documents, in the order to load them
+	listed, loaded   bool     // every document has been, at least once
+	damaged          bool     // a document could not be loaded, so another replica should lead
 	lostAt           time.Time
 
-	checkpoint   *checkpoint // checkpoint is nil unless one is under way.
+	checkpoint   *checkpoint // nil unless one is under way
 	checkpointAt time.Time
-	unsavedPlays int // unsavedPlays counts the plays that are folded in, and not covered by a checkpoint.
+	unsavedPlays int // folded in, and not covered by a checkpoint
 }
 
-// checkpoint saves every cohort that has new plays, a few in each round, so that the log can be trimmed.
+// checkpoint saves every document that has changed, a few in each round, so that the log can be trimmed.
 type checkpoint struct {
 	cursor playback.Cursor
 	plays  int
-	left   []playback.Cohort
+	left   []string
 }
 
-// documentsPerWrite keeps each write short, since reports wait for it.
-const documentsPerWrite = 50
+// These keep each write short, since reports wait for it.
+const documentsPerWrite, bytesPerWrite = 100, 1 << 20
 
 // reset forgets all that has been learnt, to load it again.
 func (w *worker) reset() {
-	w.state, w.documents = tuning.New(w.Settings, w.files, w.pace), documents{checkpointAt: w.Now()}
-	w.state.SetCommands(w.commands)
+	w.group, w.documents = learner.NewGroup(w.files, w.commands), documents{checkpointAt: w.Now()}
+	w.addLearners()
 }
 
 // syncDocuments notes who leads, and which documents must be loaded.
@@ -50,9 +50,9 @@ func (w *worker) syncDocuments(head store.Head) error {
 		w.reset()
 	}
 	if head.Leads && !w.leads {
-		w.state.Rewind()
+		w.group.Rewind()
 	} else if !head.Leads && w.leads {
-		w.queueLoad(w.state.Diverged())
+		w.queueLoad(w.group.UrgentNames())
 	}
 	w.leads, w.origin = head.Leads, head.Origin
 	if w.listed && head.Revision == w.revision {
@@ -63,7 +63,7 @@ func (w *worker) syncDocuments(head store.Head) error {
 		var all []string
 		all, err = w.Store.Changed(0)
 		if err == nil {
-			w.state.Retain(all)
+			w.group.Retain(all)
 		}
 	}
 	if err != nil {
@@ -79,14 +79,14 @@ func (w *worker) syncDocuments(head store.Head) error {
 func (w *worker) restore(head store.Head) error {
 	if w.lostAt.IsZero() {
 		w.lostAt = time.Now()
-		w.state.MarkAllUrgent()
+		w.group.Lost()
 		w.Log.Warn("the store has lost some of what was learnt, and it will be put back")
 	}
 	if !w.leads && time.Since(w.lostAt) < store.LeaseTime/2 {
 		return nil
 	}
 	w.unread, w.loaded = nil, true
-	err := w.write(head.Revision, true)
+	_, err := w.write(w.group.UrgentNames(), head.Revision, true)
 	w.leads = w.leads || err == nil
 	return err
 }
@@ -94,9 +94,7 @@ func (w *worker) restore(head store.Head) error {
 // queueLoad adds documents to be loaded. It abandons a checkpoint, since a loaded document may lack plays that the
 // checkpoint was to cover.
 func (w *worker) queueLoad(names []string) {
-	w.unread = append(w.unread, names...)
-	tuning.LoadOrder(w.unread)
-	w.unread, w.checkpoint = slices.Compact(w.unread), nil
+	w.unread, w.checkpoint = learner.Order(append(w.unread, names...)), nil
 }
 
 // load reads the next few changed documents.
@@ -109,7 +107,8 @@ func (w *worker) load() error {
 		}
 		for _, name := range names {
 			if body, exists := bodies[name]; exists {
-				err = cmp.Or(err, w.state.Load(name, body))
+				err = cmp.Or(err, w.group.Load(name, body))
+				w.pause()
 			}
 		}
 		w.damaged = err != nil
@@ -125,54 +124,64 @@ func (w *worker) load() error {
 // checkpointDue weighs the cost of saving against that of replaying the log. A store
 // that refuses plays may be full, and a checkpoint frees the log.
 func (w *worker) checkpointDue() bool {
-	const every, leastPlays, playsPerCohort, mostPlays = 5 * time.Minute, 50_000, 50, 500_000
+	const every, leastPlays, bytesPerPlay, mostPlays = 5 * time.Minute, 50_000, 200, 500_000
 	age := w.Now().Sub(w.checkpointAt)
-	return w.unsavedPlays > min(max(leastPlays, playsPerCohort*w.state.Unsaved()), mostPlays) ||
+	return w.unsavedPlays > leastPlays && w.unsavedPlays > min(w.group.UnsavedBytes()/bytesPerPlay, mostPlays) ||
 		w.unsavedPlays > 0 && (age > every || !w.Store.Up() && age > time.Second)
 }
 
 // save writes a few documents, the urgent ones first, and says whether more are waiting.
 func (w *worker) save(everything bool) (more bool, err error) {
 	if w.checkpoint == nil && (everything || w.checkpointDue()) {
-		w.checkpoint = &checkpoint{w.state.Cursor(), w.unsavedPlays, w.state.StartCheckpoint()}
+		w.checkpoint = &checkpoint{w.group.Cursor(), w.unsavedPlays, w.group.UnsavedNames()}
 	}
-	if w.state.HasUrgent() || w.checkpoint != nil && len(w.checkpoint.left) > 0 {
-		if err := w.write(w.revision, false); err != nil {
+	urgent, c := w.group.UrgentNames(), cmp.Or(w.checkpoint, new(checkpoint))
+	names := slices.Concat(urgent, c.left[:min(len(c.left), documentsPerWrite)])
+	if len(names) > 0 {
+		written, err := w.write(names, w.revision, false)
+		if err != nil {
 			w.pollAt = time.Time{}
 			return false, err
 		}
+		more, c.left = written < len(urgent), c.left[max(0, written-len(urgent)):]
 	}
-	if done := w.checkpoint; done != nil && len(done.left) == 0 && !w.state.ExperimentsDue() {
+	if w.checkpoint != nil && len(c.left) == 0 {
 		w.checkpoint, w.checkpointAt = nil, w.Now()
-		if err := w.learner.log.Trim(done.cursor); err != nil {
+		if err := w.host.log.Trim(c.cursor); err != nil {
 			return false, err
 		}
-		w.unsavedPlays -= done.plays
+		w.unsavedPlays -= c.plays
 	}
-	return w.checkpoint != nil || w.state.HasUrgent(), nil
+	return more || w.checkpoint != nil, nil
 }
 
-func (w *worker) write(from int64, seize bool) error {
-	c := cmp.Or(w.checkpoint, new(checkpoint))
-	batch, left, err := w.state.NextBatch(c.left, documentsPerWrite)
-	if err != nil {
-		return err
-	}
+// write saves the first few of names in one step, and says how many.
+func (w *worker) write(names []string, from int64, seize bool) (written int, err error) {
 	revision := w.nextVersion(max(from, w.revision))
-	origin := cmp.Or(w.origin, revision)
-	write := store.Write{Documents: batch.Documents, From: from, Revision: revision, Origin: origin, Seize: seize}
-	if err := w.Store.Save(write); err != nil {
-		return unavailable(err)
+	write := store.Write{
+		Documents: map[string][]byte{}, From: from, Revision: revision, Origin: cmp.Or(w.origin, revision), Seize: seize,
 	}
-	w.state.Saved(batch)
-	w.origin, w.revision, c.left = origin, revision, left
-	return nil
+	for bytes := 0; written < min(len(names), documentsPerWrite) && bytes < bytesPerWrite; written++ {
+		if name := names[written]; w.group.Unsaved(name) {
+			if write.Documents[name], err = w.group.Encode(name); err != nil {
+				return 0, err
+			}
+			bytes += len(write.Documents[name])
+			w.pause()
+		}
+	}
+	if err := w.Store.Save(write); err != nil {
+		return 0, unavailable(err)
+	}
+	w.group.Saved(write.Documents)
+	w.origin, w.revision = write.Origin, revision
+	return written, nil
 }
 
 // flush saves all that a leader has folded in.
 func (w *worker) flush() {
 	w.pacer.hurry, w.roundAt, w.checkpoint = true, time.Now(), nil
-	var err error
+	err := w.appendOffers()
 	for more, first := w.leads && w.loaded && len(w.unread) == 0, true; more; first = false {
 		more, err = w.save(first)
 	}

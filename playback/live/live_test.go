@@ -17,6 +17,7 @@ import (
 
 	"feedfit/loadtest/valkeytest"
 	"feedfit/playback"
+	"feedfit/playback/operator"
 	"feedfit/playback/playlog"
 	"feedfit/playback/store"
 	"feedfit/playback/tuning"
@@ -54,7 +55,7 @@ func options(t testing.TB, s store.Store) Options {
 	catalogue, err := playback.ReadCatalogue("test", strings.NewReader(text))
 	must(t, err)
 	return Options{
-		Settings: tuning.DefaultSettings(), Files: tuning.Files{Catalogue: catalogue, Trial: trial},
+		Settings: DefaultSettings(), Files: playback.Files{Catalogue: catalogue, Trial: trial},
 		MaxPlays: 100_000_000, Store: s, Keys: plainKeys{}, Now: time.Now, Log: discard, Interval: Interval,
 	}
 }
@@ -63,7 +64,7 @@ func cohortOf(device int) playback.Cohort {
 	return playback.Cohort{Device: fmt.Sprint("phone ", device), Cluster: playback.Good, Content: playback.HD}
 }
 
-func start(t testing.TB, o Options) *Learner {
+func start(t testing.TB, o Options) *Host {
 	l, err := Start(o)
 	must(t, err)
 	t.Cleanup(l.Close)
@@ -98,7 +99,7 @@ func claimsOf(policy *playback.Policy, of playback.Cohort, plays int, now time.T
 }
 
 // catchUp has a learner fold in the plays so far, and a leader save what is urgent.
-func catchUp(t testing.TB, l *Learner) {
+func catchUp(t testing.TB, l *Host) {
 	_, err := l.Status(t.Context())
 	must(t, err)
 }
@@ -109,7 +110,7 @@ func TestSamplingIsEvenOverTimeAndGroupsAndEndsByItself(t *testing.T) {
 	var clock atomic.Int64
 	clock.Store(1_800_000_000_000)
 	o, rng := options(t, openFolder(t, capacity)), rand.New(rand.NewPCG(1, 0))
-	o.MaxPlays, o.Interval, o.Settings.Holdout = capacity, 0, 0.5
+	o.MaxPlays, o.Interval, o.Settings.Tuning.Holdout = capacity, 0, 0.5
 	o.Files.Trial.Cohorts = o.Files.Trial.Cohorts[:5]
 	o.Now = func() time.Time { return time.UnixMilli(clock.Load()) }
 	l := start(t, o)
@@ -280,7 +281,7 @@ func TestACommandThatWasGivenUpOnIsDropped(t *testing.T) {
 		<-answered
 		return nil
 	}
-	_, commandErr := l.Command(ctx, tuning.Command{Action: tuning.ActionPause})
+	_, commandErr := l.Command(ctx, operator.Command{Action: operator.Pause})
 	close(answered)
 	status, err := l.Status(t.Context())
 	must(t, err)
@@ -293,21 +294,21 @@ func TestACommandThatWasGivenUpOnIsDropped(t *testing.T) {
 func TestWhatAFailoverLosesIsPutBack(t *testing.T) {
 	server, rng := valkeytest.Start(t), rand.New(rand.NewPCG(2, 0))
 	leader := start(t, options(t, openValkey(t, server, 1000)))
-	command := func(action tuning.Action, treatment string) {
-		command := tuning.Command{Action: action, Treatment: treatment}
-		if action != tuning.ActionBan {
+	command := func(action operator.Action, treatment string) {
+		command := operator.Command{Action: action, Treatment: treatment}
+		if action != operator.Ban {
 			command.Scope = cohortOf(1).Scope()
 		}
 		_, err := leader.Command(t.Context(), command)
 		must(t, err)
 	}
-	command(tuning.ActionBan, "t1")
+	command(operator.Ban, "t1")
 	catchUp(t, leader)
 	server.Do("SAVE")
 	_, err := leader.Add(claimsOf(leader.Policy(), cohortOf(1), 5, time.Now(), rng))
 	must(t, err)
-	command(tuning.ActionBan, "t2")
-	command(tuning.ActionRestart, "")
+	command(operator.Ban, "t2")
+	command(operator.Restart, "")
 	catchUp(t, leader)
 	revision := func() string { return server.Do("HGET", "feedfit:{state}:meta", "revision") }
 	lost := revision()
@@ -332,9 +333,9 @@ func TestWhatAFailoverLosesIsPutBack(t *testing.T) {
 
 func TestAFollowerThatTakesOverCountsEachPlayOnceThroughEvictions(t *testing.T) {
 	server, rng := valkeytest.Start(t), rand.New(rand.NewPCG(3, 0))
-	launch := func() (Options, *Learner) {
+	launch := func() (Options, *Host) {
 		o := options(t, openValkey(t, server, 100_000))
-		o.Settings.MaxCohorts = 40
+		o.Settings.Tuning.MaxCohorts = 40
 		l, err := Start(o)
 		must(t, err)
 		return o, l
@@ -370,7 +371,7 @@ func TestAFollowerThatTakesOverCountsEachPlayOnceThroughEvictions(t *testing.T) 
 
 func TestABacklogOfInventedNamesIsEvictedAsItIsFolded(t *testing.T) {
 	o, rng := options(t, openFolder(t, 100_000)), rand.New(rand.NewPCG(4, 0))
-	o.Settings.MaxCohorts, o.Interval = 2000, 0
+	o.Settings.Tuning.MaxCohorts, o.Interval = 2000, 0
 	l := start(t, o)
 	var claims []playback.Claim
 	for device := range 14_000 {

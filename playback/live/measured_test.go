@@ -47,7 +47,8 @@ func TestLargeExperimentsOutliveTheLogAndALostStore(t *testing.T) {
 		must(t, err)
 		defer fresh.Close()
 		got, err := fresh.Status(t.Context())
-		return err == nil && reflect.DeepEqual(got.Report, want.Report)
+		return err == nil && reflect.DeepEqual(got.Ranking, want.Ranking) && reflect.DeepEqual(got.Playback, want.Playback) &&
+			got.Tuned.Plays > clients/2
 	}
 	if !aNewReplicaAgrees() {
 		t.Error("a new replica has other figures")

@@ -19,8 +19,8 @@ type pacer struct {
 	slept          time.Duration
 }
 
-// pause sleeps if the current burst is over, and returns the current time.
-func (p *pacer) pause() time.Time {
+// pause sleeps if the current burst is over.
+func (p *pacer) pause() {
 	const (
 		sleep, busyBurst     = 100 * time.Microsecond, 50 * time.Microsecond
 		idleBurst, idleAfter = 5 * time.Millisecond, 50 * time.Millisecond
@@ -33,10 +33,9 @@ func (p *pacer) pause() time.Time {
 		burst = min(idleBurst, max(busyBurst, time.Duration(float64(p.slept)*p.leastShare/(1-p.leastShare))))
 	}
 	if p.hurry || now.Sub(p.rested) <= burst {
-		return now
+		return
 	}
 	time.Sleep(sleep)
 	p.rested = time.Now()
 	p.slept = p.rested.Sub(now)
-	return p.rested
 }

@@ -10,37 +10,43 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"feedfit/playback"
+	"feedfit/playback/operator"
 	"feedfit/playback/playlog"
 	"feedfit/playback/store"
-	"feedfit/playback/tuning"
 )
 
 // settings are the store's settings, as this replica has them in force.
 type settings struct {
 	known    [store.Names]store.Setting
-	files    tuning.Files
-	commands tuning.Commands
+	files    playback.Files
+	digest   string // of the stored files
+	commands *operator.Commands
 	sample   playlog.Sample
 
 	// A replica that starts with other files than the stored ones is offering its own. They are taken once no
 	// replica is left that has settled on the stored ones, as at the end of a rollout, or at once if it insists.
 	own                           ownFiles
 	offering, insisting, starting bool
-	opposedAt                     time.Time // opposedAt is when a settled replica was last seen.
-	polledBefore                  time.Time // polledBefore is when the store last answered a poll.
-	reconnectedAt                 time.Time // reconnectedAt is when it first answered after an outage.
+	polledBefore, opposedUntil    time.Time
 
-	digest    string // digest is a hash of the stored files.
-	digestOf  int64  // digestOf is the version of the files that was hashed.
-	described description
+	disagreement []string // the live replicas' terms, or nil if they all have the same
+}
+
+func newSettings(own ownFiles) settings {
+	return settings{files: own.Files, commands: new(operator.Commands), own: own, offering: true, starting: true}
+}
+
+// CatalogueStatus describes the files that all replicas serve.
+type CatalogueStatus struct {
+	Version    string `json:"version"`
+	Treatments int    `json:"treatments"`
+	Differs    bool   `json:"differs"` // this replica's own files are not the served ones
 }
 
 // restoreWithin bounds how long after a store was begun afresh a replica may still put back what it had before.
 // After that, it is the replica that is out of date.
 const restoreWithin = time.Hour
-
-// reconnectWithin is how much later than this replica another may find the store again after an outage.
-const reconnectWithin = 10 * time.Second
 
 // predates says whether this replica's origin is from before a store that has only just been begun afresh.
 func (w *worker) predates(own, stored int64) bool {
@@ -51,24 +57,35 @@ func (w *worker) predates(own, stored int64) bool {
 // writes never reuses their numbers.
 func (w *worker) nextVersion(previous int64) int64 { return max(previous+1, w.Now().UnixMicro()) }
 
-// noteOthers keeps track of whether other replicas may be content with the stored files, and says if none is.
-// It reads the clock once, since time that passes after a poll says nothing of the others.
-func (w *worker) noteOthers(head store.Head) (unopposed bool) {
-	now := time.Now()
-	if head.Settled > 0 {
-		w.opposedAt = now
+// opposedFor says how long other replicas may still be content with the stored files. After an outage none seems to be
+// until it has found the store again, and a replica that has just started can tell an outage only by their silence.
+func (w *worker) opposedFor(head store.Head, now time.Time) time.Duration {
+	switch {
+	case w.starting && head.Silent > 0 || !w.starting && now.Sub(w.polledBefore) > store.LeaseTime/2:
+		return 10 * time.Second
+	case head.Settled > 0:
+		return store.LeaseTime / 3
 	}
-	// After an outage no replica seems settled until it has polled again.
-	// A replica that has just started can tell an outage only by the silence of others.
-	if w.starting && head.Silent > 0 || !w.starting && now.Sub(w.polledBefore) > store.LeaseTime/2 {
-		w.reconnectedAt = now
+	return 0
+}
+
+func (w *worker) noteTerms(terms []string) {
+	if len(terms) < 2 {
+		terms = nil
 	}
-	w.polledBefore = now
-	return now.Sub(w.opposedAt) > store.LeaseTime/3 && now.Sub(w.reconnectedAt) > reconnectWithin
+	if terms != nil && w.disagreement == nil {
+		w.Log.Warn("replicas put viewers in different arms, so no list counts in an experiment until they agree",
+			"flags", terms)
+	}
+	w.disagreement = terms
 }
 
 func (w *worker) syncSettings(head store.Head) error {
-	unopposed := w.noteOthers(head)
+	now := time.Now() // Time that passes after a poll says nothing of the others.
+	if until := now.Add(w.opposedFor(head, now)); until.After(w.opposedUntil) {
+		w.opposedUntil = until
+	}
+	w.polledBefore = now
 	for name := range store.Names {
 		version, needed := head.Versions[name], name == store.Keys || name == store.Files
 		if version == w.known[name].Version && (version != 0 || !needed) {
@@ -78,7 +95,7 @@ func (w *worker) syncSettings(head store.Head) error {
 			return err
 		}
 	}
-	if w.offering && w.differs() && (w.insisting || unopposed) {
+	if w.offering && w.differs() && (w.insisting || !now.Before(w.opposedUntil)) {
 		err := w.swap(store.Files, w.known[store.Files].Version, w.nextSetting(store.Files, w.own.text))
 		if err != nil && !errors.Is(err, store.ErrUnsaved) && !errors.Is(err, store.ErrConflict) {
 			return err
@@ -122,7 +139,7 @@ func (w *worker) syncSetting(name store.Name) error {
 
 // merged adds to a setting what was done in a store that had lost it.
 func (w *worker) merged(name store.Name, newer []byte) []byte {
-	var commands tuning.Commands
+	var commands operator.Commands
 	switch {
 	case name == store.Keys:
 		return []byte(w.Keys.Merged(string(newer), w.Now()))
@@ -148,7 +165,7 @@ func (w *worker) swap(name store.Name, version int64, next store.Setting) error 
 }
 
 // change replaces a setting with the body that edit returns, and retries if another replica gets there first.
-func (w *worker) change(name store.Name, edit func() ([]byte, error)) (Status, error) {
+func (w *worker) change(name store.Name, edit func() ([]byte, error)) error {
 	const mostTries = 20
 	for try := 1; ; try++ {
 		body, err := edit()
@@ -161,8 +178,7 @@ func (w *worker) change(name store.Name, edit func() ([]byte, error)) (Status, e
 				continue
 			}
 		}
-		w.publish()
-		return w.status(), err
+		return err
 	}
 }
 
@@ -182,19 +198,17 @@ func (w *worker) decode(name store.Name, body []byte) error {
 	case store.Keys:
 		return w.Keys.Adopt(string(body))
 	case store.Files:
-		files, err := tuning.ParseFiles(body)
+		files, err := playback.ParseFiles(body)
 		if err != nil {
 			return err
 		}
-		w.files = files
-		w.state.SetFiles(files)
+		w.files, w.digest = files, fmt.Sprintf("%016x", xxhash.Sum64(body))
 	case store.Commands:
-		var commands tuning.Commands
-		if err := json.Unmarshal(body, &commands); err != nil {
+		commands := new(operator.Commands)
+		if err := json.Unmarshal(body, commands); err != nil {
 			return err
 		}
 		w.commands = commands
-		w.state.SetCommands(commands)
 	default:
 		var sample playlog.Sample
 		if err := json.Unmarshal(body, &sample); err != nil {
@@ -203,8 +217,9 @@ func (w *worker) decode(name store.Name, body []byte) error {
 		w.sample = sample
 		return nil
 	}
+	w.group.Set(w.files, w.commands)
 	if !w.leads { // A follower may have applied the last change differently from the leader.
-		w.queueLoad(w.state.Diverged())
+		w.queueLoad(w.group.UrgentNames())
 	}
 	return nil
 }
@@ -216,8 +231,5 @@ func (w *worker) differs() bool {
 }
 
 func (w *worker) catalogueStatus() CatalogueStatus {
-	if version := w.known[store.Files].Version; version != w.digestOf {
-		w.digest, w.digestOf = fmt.Sprintf("%016x", xxhash.Sum64(w.known[store.Files].Body)), version
-	}
 	return CatalogueStatus{w.digest, len(w.files.Catalogue.Treatments), w.differs()}
 }

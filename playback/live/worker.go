@@ -10,36 +10,34 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"feedfit/playback"
+	"feedfit/playback/learner"
 	"feedfit/playback/store"
-	"feedfit/playback/tuning"
 )
 
-// worker is the learner's goroutine, and all that it owns. It works in rounds, each of which does a bounded
+// worker is the host's goroutine, and all that it owns. It works in rounds, each of which does a bounded
 // amount of every kind of work, so that commands never wait long.
 type worker struct {
 	Options
-	learner *Learner
-	state   *tuning.State
+	host    *Host
+	group   *learner.Group
 	waiting []*request
 	leads   bool
-	// postponedPlays were folded in by a round that had no time left for the leader's work.
-	postponedPlays int
 
+	learners
 	settings
 	documents
 	upkeep
-	measured
+	mode    mode
+	trained chan func() // gives what installs the predictor, and is nil unless one is being trained
 
-	paces                                 int
-	pacer                                 pacer
-	roundAt, renewedAt                    time.Time
-	pollAt, advanceAt, limitAt, publishAt time.Time             // These say when each job is next due.
-	training                              chan *tuning.Training // training is nil unless the predictor is being trained.
+	pacer                      pacer
+	roundAt, renewedAt         time.Time
+	pollAt, advanceAt, limitAt time.Time // when each job is next due
 }
 
-func newWorker(l *Learner, o Options, own ownFiles) *worker {
-	w := &worker{Options: o, learner: l, pacer: pacer{traffic: &l.traffic, leastShare: 1.0 / 3}}
-	w.own, w.files, w.offering, w.starting = own, own.Files, true, true
+func newWorker(h *Host, o Options, own ownFiles) *worker {
+	w := &worker{Options: o, host: h, pacer: pacer{traffic: &h.traffic, leastShare: 1.0 / 3}, settings: newSettings(own)}
 	w.reset()
 	return w
 }
@@ -60,7 +58,7 @@ func (w *worker) start() error {
 }
 
 func (w *worker) run() {
-	defer close(w.learner.stopped)
+	defer close(w.host.stopped)
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("route", "learning")))
 	errorLogLimit, ticks := rate.Sometimes{Interval: time.Minute}, time.Tick(w.Interval)
 	closed := make(chan time.Time)
@@ -68,14 +66,14 @@ func (w *worker) run() {
 	for wake := ticks; ; {
 		select {
 		case <-wake:
-		case r := <-w.learner.requests:
+		case r := <-w.host.requests:
 			w.accept(r)
-		case own := <-w.learner.reloads:
+		case own := <-w.host.reloads:
 			w.own, w.offering, w.insisting, w.pollAt = own, true, true, time.Time{}
-		case training := <-w.training:
-			training.Install()
-			w.training = nil
-		case <-w.learner.stop:
+		case install := <-w.trained:
+			install()
+			w.trained = nil
+		case <-w.host.stop:
 			w.flush()
 			return
 		}
@@ -87,34 +85,6 @@ func (w *worker) run() {
 			wake = closed
 		}
 	}
-}
-
-// accept takes every request that is being offered, and has the next round begin with a poll.
-func (w *worker) accept(r *request) {
-	w.pollAt = time.Time{}
-	for r != nil {
-		w.waiting = append(w.waiting, r)
-		select {
-		case r = <-w.learner.requests:
-		default:
-			r = nil
-		}
-	}
-}
-
-// throttle runs a job at most once an interval. A job that looks at every cohort can take longer than that, so the wait
-// is in proportion to the time it took, and longer while other work is behind.
-func (w *worker) throttle(due *time.Time, behind bool, job func()) {
-	began := time.Now()
-	if began.Before(*due) && w.Interval > 0 {
-		return
-	}
-	job()
-	wait := 3 * time.Since(began)
-	if behind {
-		wait *= 6
-	}
-	*due = began.Add(min(max(wait, w.Interval*9/10), 5*time.Second))
 }
 
 // round runs one round, and says whether work is left. What it fails to do, a later round tries again.
@@ -135,84 +105,79 @@ func (w *worker) round() (more bool, err error) {
 	}
 	w.answer(nil, func(r *request) bool { return w.loaded && (!r.catchUp || time.Since(r.since) > longestCatchUp) })
 	w.pacer.hurry = false
-	more = len(w.unread) > 0
-	if !more {
-		more, err = w.learn()
+	offerErr := w.appendOffers()
+	if len(w.unread) > 0 {
+		return true, nil
 	}
-	w.throttle(&w.publishAt, more, w.publish)
-	return more, err
+	more, err = w.learn()
+	return more, cmp.Or(err, offerErr)
+}
+
+func (w *worker) appendOffers() error {
+	notes := make([]playback.Note, len(w.host.offers))
+	for i := range notes {
+		notes[i] = <-w.host.offers
+	}
+	if len(notes) == 0 {
+		return nil
+	}
+	return w.host.Append(notes...)
 }
 
 // learn folds in plays for the leader, or for a request that needs them, and then does the leader's work.
-// If folding took long, that work has the next round to itself.
 func (w *worker) learn() (more bool, err error) {
-	if w.leads && w.postponedPlays > 0 {
-		plays := w.postponedPlays
-		w.postponedPlays = 0
-		_, err = w.lead(plays, true, true)
-		return true, err
+	var readErr error
+	if w.leads || len(w.waiting) > 0 {
+		more, readErr = w.fold()
 	}
-	if !w.leads && len(w.waiting) == 0 {
-		return false, nil
-	}
-	plays, behind, readErr := w.fold()
-	if w.leads && behind && w.Interval > 0 && time.Since(w.roundAt) > w.Interval/2 {
-		w.postponedPlays = plays
-	} else if w.leads {
-		more, err = w.lead(plays, behind, readErr == nil)
-	}
-	if len(w.waiting) > 0 && (!behind || readErr != nil) {
-		w.publish()
-		w.answer(unavailable(readErr), func(*request) bool { return true })
-	}
-	return more || behind, cmp.Or(readErr, err)
-}
-
-// fold takes in the next plays, and says whether more are waiting.
-func (w *worker) fold() (plays int, behind bool, err error) {
-	// Several plays for each cohort fold faster than one, and MaxCohorts follows the memory that there is.
-	batchSize := min(max(5000, 7*w.Settings.MaxCohorts), 70_000)
-	entries, behind, err := w.learner.log.Read(w.state.Cursor(), batchSize)
-	for rest := entries; len(rest) > 0; {
-		rest = w.state.Fold(rest, w.Now())
-		w.state.Evict(!w.leads)
-	}
-	for i := range entries {
-		plays += len(entries[i].Plays)
-	}
-	w.unsavedPlays, w.uncountedPlays = w.unsavedPlays+plays, w.uncountedPlays+plays
-	return plays, behind, err
-}
-
-// lead does the leader's work after some plays have been folded in, and says whether more is to be saved.
-func (w *worker) lead(plays int, behind, logIsUp bool) (more bool, err error) {
-	w.throttle(&w.advanceAt, behind, func() {
-		w.state.Evict(false)
-		w.train()
-		w.state.Advance(w.Now())
-		w.publishAt = time.Time{}
-	})
-	var limitErr error
-	if logIsUp { // Each call to a shard that hangs would hold up the round.
-		w.throttle(&w.limitAt, false, func() { limitErr = w.limitLog() })
-	}
-	// Saving keeps up with folding, so that a checkpoint ends however long the backlog is.
-	const playsPerWrite = 12_000
-	more, err = w.save(false)
-	for writes := plays / playsPerWrite; more && writes > 0; writes-- {
-		more, err = w.save(false)
-	}
-	return more, cmp.Or(err, limitErr)
-}
-
-func (w *worker) answer(err error, ready func(*request) bool) {
-	w.waiting = slices.DeleteFunc(w.waiting, func(r *request) bool {
-		isReady := ready(r)
-		if isReady {
-			r.answer(w, err)
+	caughtUp := !more || readErr != nil
+	if w.leads {
+		w.throttle(&w.advanceAt, w.advance)
+		if readErr == nil { // Each call to a shard that hangs would hold up the round.
+			w.throttle(&w.limitAt, func() { err = w.limitLog() })
 		}
-		return isReady
-	})
+	}
+	w.publish()
+	if w.leads {
+		unsaved, saveErr := w.save(false)
+		more, err = more || unsaved, cmp.Or(saveErr, err)
+	}
+	w.answer(unavailable(readErr), func(*request) bool { return caughtUp })
+	return more, cmp.Or(readErr, err)
+}
+
+// fold takes in the next entries, and says whether more are waiting.
+func (w *worker) fold() (more bool, err error) {
+	const playsPerRound = 5000
+	entries, more, err := w.host.log.Read(w.group.Cursor(), playsPerRound)
+	w.setView()
+	for i := range entries {
+		w.group.Fold(&entries[i])
+		count := len(entries[i].Plays) + len(entries[i].Notes)
+		w.unsavedPlays, w.uncountedPlays = w.unsavedPlays+count, w.uncountedPlays+count
+		w.pause()
+	}
+	return more, err
+}
+
+func (w *worker) advance() {
+	const stepsPerPause = 16 // Most cost less than reading the clock.
+	w.train()
+	w.policy()
+	for step := 1; w.group.Advance(); step++ {
+		if step%stepsPerPause == 0 {
+			w.pause()
+		}
+	}
+}
+
+// throttle runs a job at most once an interval. A job that looks at every cohort can take longer than that,
+// so the wait is in proportion to the time it took.
+func (w *worker) throttle(due *time.Time, job func()) {
+	if began := time.Now(); !began.Before(*due) || w.Interval == 0 {
+		job()
+		*due = began.Add(min(max(5*time.Since(began), w.Interval*9/10), 5*time.Second))
+	}
 }
 
 // poll syncs with the store. A change of settings is published before anything else is done.
@@ -222,73 +187,74 @@ func (w *worker) poll() error {
 		return err
 	}
 	before := w.known
+	w.noteTerms(head.Terms)
 	err = cmp.Or(w.syncSettings(head), w.syncDocuments(head))
-	if !slices.EqualFunc(before[:], w.known[:], func(a, b store.Setting) bool { return a.Version == b.Version }) {
+	changed := !slices.EqualFunc(before[:], w.known[:], func(a, b store.Setting) bool { return a.Version == b.Version })
+	if changed || w.group.Disputed != (w.disagreement != nil) {
 		w.pacer.hurry = true
 		w.publish()
 	}
 	return err
 }
 
-// heartbeat is the only thing that renews the lease, so a learner that is stuck loses it.
+// heartbeat is the only thing that renews the lease, so a host that is stuck loses it.
 func (w *worker) heartbeat() (store.Head, error) {
 	began := time.Now()
-	head, err := w.Store.Poll(store.Presence{CanLead: !w.damaged, Settled: !w.offering})
+	head, err := w.Store.Poll(store.Presence{CanLead: !w.damaged, Settled: !w.offering, Terms: w.Settings.terms()})
 	if err == nil {
-		w.learner.polled.Store(&began)
+		w.host.polled.Store(&began)
 	}
 	return head, unavailable(err)
 }
 
-// pace is called during long work. Once a round is slow, it stops pausing, and renews the lease for up to a minute.
-func (w *worker) pace() {
-	const callsPerClockRead = 8 // Reading the clock costs a tenth as much as folding a play.
-	w.paces++
-	if w.paces%callsPerClockRead != 0 {
-		return
-	}
-	spent := w.pacer.pause().Sub(w.roundAt)
-	if spent < w.Interval/2 {
+// pause comes between calls to the learners. Once a round is slow, it stops sleeping, and keeps the lease.
+func (w *worker) pause() {
+	w.pacer.pause()
+	if time.Since(w.roundAt) < w.Interval/2 {
 		return
 	}
 	w.pacer.hurry = true
-	if spent < time.Minute && min(time.Since(w.renewedAt), w.learner.Silence()) > store.LeaseTime/4 {
+	if min(time.Since(w.renewedAt), w.host.Silence()) > store.LeaseTime/4 {
 		w.renewedAt = time.Now()
 		_, _ = w.heartbeat() // The next poll finds out whether the lease was kept.
 	}
 }
 
-// publish stores a new snapshot. It keeps the last policy while the whole state is being loaded.
-func (w *worker) publish() {
-	last := w.learner.Snapshot()
-	next := &Snapshot{last.Policy, last.Census, w.sample, w.catalogueStatus(), w.recentReport(), w.leads}
-	if w.loaded {
-		next.Policy, next.Census = w.state.Policy(w.Now()), w.state.Census(w.Now())
-		w.logChanges()
-	}
-	w.learner.snapshot.Store(next)
+func (w *worker) setView() {
+	w.group.Now, w.group.Leads, w.group.Disputed = w.Now(), w.leads, w.disagreement != nil
 }
 
-// train runs on a goroutine of its own, since it takes seconds. Nothing waits for it, since it stores nothing.
-func (w *worker) train() {
-	training := w.state.Training()
-	if training == nil || w.training != nil {
-		return
+// policy has the learners publish.
+func (w *worker) policy() *playback.Policy {
+	w.setView()
+	return w.group.Publish()
+}
+
+func (w *worker) publish() { w.publishWith(w.Interval == 0) }
+
+// publishWith stores a new snapshot, and logs what has changed. It keeps the last policy while all is being loaded.
+func (w *worker) publishWith(freshFigures bool) *Snapshot {
+	last := w.host.Snapshot()
+	next := Snapshot{last.Policy, w.sample, w.catalogueStatus(), last.Figures, w.leads}
+	if w.loaded {
+		next.Policy = w.policy()
+		w.host.snapshot.Store(new(next)) // Requests need not wait for the figures.
+		next.Figures = w.recentFigures(last.Figures, freshFigures)
+		w.logMode(next.Policy)
 	}
-	run := func() {
-		began, pacer := time.Now(), pacer{traffic: &w.learner.traffic, hurry: w.Interval == 0}
-		training.Run(func() { pacer.pause() })
-		w.Log.Info("trained the predictor", "seconds", math.Round(time.Since(began).Seconds()*10)/10)
+	w.host.snapshot.Store(&next)
+	if is := next.Catalogue; is.Version != last.Catalogue.Version {
+		w.Log.Info("serving a catalogue", "catalogue", is.Version, "treatments", is.Treatments)
 	}
-	if w.Interval == 0 {
-		run()
-		training.Install()
-		return
+	if next.Catalogue.Differs && !last.Catalogue.Differs {
+		w.Log.Warn("this replica's treatments or trial file differ from those that all replicas serve; " +
+			"send SIGHUP to a replica to have all serve its files")
 	}
-	done := make(chan *tuning.Training, 1)
-	w.training = done
-	go pprof.Do(context.Background(), pprof.Labels("route", "training"), func(context.Context) {
-		run()
-		done <- training
-	})
+	if share := next.Sample.Share(); share < 1 && share != last.Sample.Share() {
+		w.Log.Warn("a day's plays are over max-plays, so only those of a random sample of clients are kept",
+			"sample_share", math.Round(share*1e6)/1e6)
+	} else if share != last.Sample.Share() {
+		w.Log.Info("every client's plays are kept again", "sample_share", 1)
+	}
+	return &next
 }

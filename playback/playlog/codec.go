@@ -1,9 +1,11 @@
 package playlog
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 
 	"feedfit/playback"
 )
@@ -75,9 +77,20 @@ func appendPlay(b []byte, p *playback.Play) []byte {
 	return b
 }
 
-func encodePlays(plays []playback.Play) (b []byte) {
-	for i := range plays {
-		b = appendPlay(b, &plays[i])
+// A stored note is two bytes of zeros, where a play has its length, and then its own length, client, topic and body.
+const noteBodyAt = 4 + 1
+
+func appendNote(b []byte, n *playback.Note) []byte {
+	b = le.AppendUint32(append(b, 0, 0), uint32(noteBodyAt+len(n.Body)))
+	return append(append(le.AppendUint32(b, uint32(n.Client)), byte(n.Topic)), n.Body...)
+}
+
+func encode(entry *playback.Entry) (b []byte) {
+	for i := range entry.Plays {
+		b = appendPlay(b, &entry.Plays[i])
+	}
+	for i := range entry.Notes {
+		b = appendNote(b, &entry.Notes[i])
 	}
 	return b
 }
@@ -87,9 +100,9 @@ var errDamaged = errors.New("stored plays are damaged")
 // reader decodes entries. Their plays share backing arrays, and consecutive plays of one device share its string.
 type reader struct {
 	entries []playback.Entry
-	plays   int
+	plays   int // and notes
 	room    []playback.Play
-	device  string // device is that of the last play decoded.
+	device  string // of the last play
 }
 
 // add keeps nothing that points into b.
@@ -97,21 +110,30 @@ func (r *reader) add(partition int, position uint64, b []byte) error {
 	if cap(r.room) < 2*mostInEntry {
 		r.room = make([]playback.Play, 0, min(max(2*mostInEntry, r.plays), 1024))
 	}
-	plays := r.room
+	plays, notes := r.room, []playback.Note(nil)
 	for len(b) > 0 {
-		if len(b) < 2 || len(b)-2 < int(le.Uint16(b)) {
+		const noteAt = 2 + 4
+		if len(b) < noteAt {
 			return errDamaged
 		}
-		end := 2 + int(le.Uint16(b))
-		plays = append(plays, playback.Play{})
-		if !r.decode(&plays[len(plays)-1], b[2:end]) {
+		start, end := 2, 2+int(le.Uint16(b))
+		if end == start {
+			start, end = noteAt, noteAt+int(le.Uint32(b[2:]))
+		}
+		if end < start+noteBodyAt || end > len(b) {
+			return errDamaged
+		}
+		if own := b[start:end]; start == noteAt {
+			client, topic := playback.Client(le.Uint32(own)), playback.Topic(own[noteBodyAt-1])
+			notes = append(notes, playback.Note{Topic: topic, Client: client, Body: bytes.Clone(own[noteBodyAt:])})
+		} else if plays = append(plays, playback.Play{}); !r.decode(&plays[len(plays)-1], own) {
 			return errDamaged
 		}
 		b = b[end:]
 	}
 	r.entries = append(r.entries,
-		playback.Entry{Partition: partition, Position: position, Plays: plays[:len(plays):len(plays)]})
-	r.plays, r.room = r.plays+len(plays), plays[len(plays):]
+		playback.Entry{Partition: partition, Position: position, Plays: slices.Clip(plays), Notes: notes})
+	r.plays, r.room = r.plays+len(plays)+len(notes), plays[len(plays):]
 	return nil
 }
 

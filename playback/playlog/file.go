@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	entriesBucket = "log"      // This bucket maps a partition's byte and a big-endian position to plays.
-	positionKey   = "position" // This key of boltfile.Meta holds a position that no entry or cursor is past.
+	entriesBucket = "log"      // maps a partition's byte and a big-endian position to an entry
+	positionKey   = "position" // in boltfile.Meta: no entry or cursor is past it
 
-	mostWaiting  = 1024 // This limit counts reports.
-	mostInCommit = 4096 // This limit counts plays.
+	mostWaiting  = 1024 // reports
+	mostInCommit = 4096 // plays
 )
 
 // These errors, beside the disk's own, say why claims could not be stored.
@@ -34,7 +34,7 @@ type File struct {
 	capacity int
 	failing  atomic.Bool
 
-	mu      sync.Mutex // mu is held for each write, and guards keys and entries.
+	mu      sync.Mutex // held for each write, and guards keys and entries
 	keys    keyIndex
 	entries int
 
@@ -42,9 +42,10 @@ type File struct {
 	closing, closed chan struct{}
 }
 
-// report is one call of Append.
+// report is one call of Append or of Note.
 type report struct {
 	claims   []playback.Claim
+	notes    []playback.Note
 	verdicts []playback.Verdict
 	done     chan error
 }
@@ -81,7 +82,23 @@ func (f *File) Up() bool { return !f.failing.Load() }
 
 // Append shares one commit with other callers. After an error nothing was counted.
 func (f *File) Append(claims []playback.Claim) ([]playback.Verdict, error) {
-	r := &report{claims, make([]playback.Verdict, len(claims)), make(chan error, 1)}
+	return f.submit(claims, nil)
+}
+
+// Note shares one commit with other callers.
+func (f *File) Note(notes []playback.Note) error {
+	f.mu.Lock()
+	full := f.entries >= mostEntries
+	f.mu.Unlock()
+	if full {
+		return ErrFull
+	}
+	_, err := f.submit(nil, notes)
+	return err
+}
+
+func (f *File) submit(claims []playback.Claim, notes []playback.Note) ([]playback.Verdict, error) {
+	r := &report{claims, notes, make([]playback.Verdict, len(claims)), make(chan error, 1)}
 	select {
 	case f.reports <- r:
 	default:
@@ -127,21 +144,19 @@ func (f *File) commitInGroups() {
 func (f *File) commit(group []*report) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if len(f.keys.recent) >= mostRecentKeys {
-		if err := f.keys.flush(f.db); err != nil {
-			return err
-		}
-	}
 	var keys []DedupKey
 	var entries int
 	err := boltfile.Update(f.db, func(w *boltfile.Writer) error {
 		var plays []playback.Play
+		var notes []playback.Note
 		for _, r := range group {
+			notes = append(notes, r.notes...)
 			for i := range r.claims {
 				key := keyOf(&r.claims[i])
 				r.verdicts[i] = f.verdictFor(w.Tx, key)
 				if r.verdicts[i] == playback.Counted {
-					f.keys.add(key)
+					PutKeys(w, key)
+					f.keys.count(key, 1)
 					keys, plays = append(keys, key), append(plays, r.claims[i].Play)
 				}
 			}
@@ -151,7 +166,10 @@ func (f *File) commit(group []*report) error {
 			position, entries = position+1, entries+1
 			PutEntry(w, playback.Entry{Position: position, Plays: some})
 		}
-		journal(w, position, keys)
+		if notes != nil {
+			entries++
+			PutEntry(w, playback.Entry{Position: position + 1, Notes: notes})
+		}
 		return nil
 	})
 	if err != nil {
@@ -164,7 +182,7 @@ func (f *File) commit(group []*report) error {
 
 func (f *File) verdictFor(tx *bolt.Tx, key DedupKey) playback.Verdict {
 	switch {
-	case f.keys.has(tx, key):
+	case boltfile.Get(tx, indexBucket, key.id()) != nil:
 		return playback.Repeated
 	case f.entries >= mostEntries || f.keys.inPartition[partitionOf(key.Client)] >= partitionCapacity(f.capacity):
 		return playback.NoRoom
@@ -178,7 +196,7 @@ func entryKey(partition int, position uint64) []byte {
 
 // PutEntry writes an entry at its own position.
 func PutEntry(w *boltfile.Writer, entry playback.Entry) {
-	w.Put(entriesBucket, entryKey(entry.Partition, entry.Position), encodePlays(entry.Plays))
+	w.Put(entriesBucket, entryKey(entry.Partition, entry.Position), encode(&entry))
 	PutPosition(w, entry.Position)
 }
 

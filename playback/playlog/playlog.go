@@ -5,6 +5,7 @@ package playlog
 
 import (
 	"encoding/binary"
+	"errors"
 	"time"
 
 	"feedfit/playback"
@@ -15,6 +16,8 @@ type Log interface {
 	// Append takes one client's claims. The plays that it counts are durable when it returns. After an error they may
 	// still have been counted, and a retry then finds them to be repeats.
 	Append(claims []playback.Claim) ([]playback.Verdict, error)
+	// Note appends notes, which are durable when it returns.
+	Note(notes []playback.Note) error
 	// Read gives the entries after a cursor until it has about most plays, and says whether more are waiting.
 	// With an error, it still gives those of the partitions that it could read.
 	Read(after playback.Cursor, most int) (entries []playback.Entry, more bool, err error)
@@ -37,29 +40,30 @@ const (
 // partition. Sampling is what keeps the whole log within its capacity.
 func partitionCapacity(capacity int) int { return max(1024, capacity/(playback.Partitions/4)) }
 
+// ErrFull refuses notes while the learners cannot save.
+var ErrFull = errors.New("the log is full")
+
 func partitionOf(client playback.Client) int { return int(client % playback.Partitions) }
 
 // DedupKey stands for a ticket whose play has been counted. Its JSON is part of the export format.
 type DedupKey struct {
-	Expires uint32          `json:"expires"` // Expires is in Unix seconds.
+	Expires uint32          `json:"expires"` // in Unix seconds
 	Serial  uint64          `json:"serial"`
 	Client  playback.Client `json:"client"`
 }
-
-// A packed key sorts by expiry. Its first idBytes name the ticket, and the client follows.
-const idBytes, keyBytes = 12, 16
 
 func keyOf(claim *playback.Claim) DedupKey {
 	return DedupKey{uint32(claim.Expires.Unix()), claim.Serial, claim.Client}
 }
 
-func (k DedupKey) appendTo(b []byte) []byte {
-	b = binary.BigEndian.AppendUint32(b, k.Expires)
-	b = binary.BigEndian.AppendUint64(b, k.Serial)
-	return binary.BigEndian.AppendUint32(b, uint32(k.Client))
+const idBytes = 12
+
+// id names the ticket, and sorts by expiry.
+func (k DedupKey) id() []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(make([]byte, 0, idBytes+1), k.Expires), k.Serial)
 }
 
-// ParseKey reads the two parts of a packed key. The client may be only its bucket, as in format 1.
+// ParseKey reads a stored key. The client may be only its bucket, as in format 1.
 func ParseKey(id, client []byte) DedupKey {
 	expires, serial := binary.BigEndian.Uint32(id), binary.BigEndian.Uint64(id[4:])
 	if len(client) == 1 {

@@ -62,9 +62,7 @@ func (k DedupKey) score() string {
 }
 
 // member leaves the client's upper bits to the score, so that a key from format 1, which lacks them, still matches.
-func (k DedupKey) member() string {
-	return string(append(k.appendTo(make([]byte, 0, keyBytes))[:idBytes], k.Client.Bucket()))
-}
+func (k DedupKey) member() string { return string(append(k.id(), k.Client.Bucket())) }
 
 // appendScript takes the room for keys, and then each claim's score, member and play. Its first line has
 // Valkey refuse it whole when it is out of memory.
@@ -108,6 +106,28 @@ func (v *Valkey) Append(claims []playback.Claim) ([]playback.Verdict, error) {
 		verdicts[i] = playback.Verdict(answer[i])
 	}
 	return verdicts, err
+}
+
+// noteScript takes one entry's notes.
+var noteScript = fmt.Sprintf(`#!lua
+if redis.call('XLEN', KEYS[1]) >= %d then return redis.error_reply('%s') end
+return redis.call('XADD', KEYS[1], '*', 'p', ARGV[1])`, mostEntries, ErrFull)
+
+// Note adds an entry to each partition that has any notes.
+func (v *Valkey) Note(notes []playback.Note) error {
+	var entries [playback.Partitions][]byte
+	for i := range notes {
+		partition := partitionOf(notes[i].Client)
+		entries[partition] = appendNote(entries[partition], &notes[i])
+	}
+	var commands []command
+	for partition, entry := range entries {
+		if entry != nil {
+			commands = append(commands, command{"EVAL", streamNames[partition], []string{noteScript, string(entry)}})
+		}
+	}
+	_, err := v.pipeline(callTimeout, commands)
+	return err
 }
 
 type command struct {

@@ -90,7 +90,7 @@ return 0`
 func (v *Valkey) Put(entries []playback.Entry, keys []DedupKey, position uint64) error {
 	var streams, sets [playback.Partitions][]string
 	for _, e := range entries {
-		streams[e.Partition] = append(streams[e.Partition], streamID(e.Position), string(encodePlays(e.Plays)))
+		streams[e.Partition] = append(streams[e.Partition], streamID(e.Position), string(encode(&e)))
 	}
 	for _, key := range keys {
 		partition := partitionOf(key.Client)

@@ -21,7 +21,7 @@ func (f *Folder) Export(w io.Writer) error { return exportFile(f.db, w) }
 
 func exportFile(db *bolt.DB, w io.Writer) error {
 	return db.View(func(tx *bolt.Tx) error {
-		return writeExport(w, func(out emit) error {
+		return writeExport(w, boltfile.Number(tx, formatKey), func(out emit) error {
 			return emitAll(playlog.Snapshot{Tx: tx}, func(out emit) error { return emitFile(tx, out) }, out)
 		})
 	})
@@ -43,6 +43,9 @@ func emitFile(tx *bolt.Tx, out emit) (err error) {
 			}
 			return err == nil
 		})
+	}
+	if keys := readJournal(tx); keys != nil && err == nil {
+		err = out(record{Keys: keys})
 	}
 	scan(settingsBucket, func(d *document) record { return record{Setting: d} })
 	scan(documentsBucket, func(d *document) record { return record{Document: d} })
@@ -140,5 +143,5 @@ func putRecord(w *boltfile.Writer, r record) {
 	case r.Position > 0:
 		playlog.PutPosition(w, r.Position)
 	}
-	playlog.PutKeys(w, r.Keys)
+	playlog.PutKeys(w, r.Keys...)
 }

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/binary"
 	"encoding/json"
-	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +15,7 @@ import (
 )
 
 // Format 1 had one log of numbered plays with no times, and kept operators' commands in a document.
-// Documents are otherwise left as they are: package tuning reads both formats.
+// Its documents are otherwise read as format 2's.
 
 // format1Fields are the records that only format 1 has.
 type format1Fields struct {
@@ -32,7 +31,7 @@ type format1Batch struct {
 	} `json:"plays"`
 }
 
-// fromFormat1 converts records of format 1 to the current format.
+// fromFormat1 converts records of format 1 to format 2.
 func fromFormat1(out emit) emit {
 	return func(r record) error {
 		switch {
@@ -103,17 +102,12 @@ func emitFormat1File(tx *bolt.Tx, out emit) (err error) {
 	return err
 }
 
-// upgradeFile is one transaction, so a crash leaves the file in one format or the other.
-func upgradeFile(w *boltfile.Writer) error {
-	if boltfile.Number(w.Tx, formatKey) == Format {
-		return nil
-	}
+func upgradeFormat1File(w *boltfile.Writer) error {
 	err := emitFormat1File(w.Tx, func(r record) error {
 		putRecord(w, r)
 		return nil
 	})
 	w.DeleteRange(format1PlaysBucket, nil, nil)
-	w.PutNumber(formatKey, Format)
 	return err
 }
 
@@ -174,28 +168,17 @@ func (l format1Log) Keys(take func([]playlog.DedupKey) error) error {
 	}
 }
 
-// beginUpgradeScript says whether there is an upgrade to do. From then on, replicas of format 1 write nothing.
-var beginUpgradeScript = script(`
-if format == '1' then redis.call('HSET', meta, 'format', current, 'preparing', 'upgrade') end
-if field('preparing'):find('^import') then return redis.error_reply(unfinished) end
-return field('preparing') == 'upgrade' and 1 or 0`)
-
-// endUpgradeScript takes the commands, and then the keys to delete. Those are in the same slot as KEYS.
-var endUpgradeScript = script(`
+// endFormat1Script takes the commands, and then the keys to delete. Those are in the same slot as KEYS.
+var endFormat1Script = script(`
 if field('preparing') ~= 'upgrade' then return 0 end
 if ARGV[1] ~= '' then redis.call('HSET', meta, 'commands', ARGV[1], 'commands:version', 1, 'commands:origin', 1) end
 redis.call('HSET', meta, 'keys:version', 1, 'keys:origin', 1, 'origin', 1)
-redis.call('HDEL', meta, 'preparing', 'holder', 'until', 'last', 'dropped', 'exporting')
+redis.call('HDEL', meta, 'last', 'dropped', 'exporting')
+redis.call('HSET', meta, 'preparing', 'split')
 return redis.call('UNLINK', unpack(ARGV, 2))`)
 
-// upgrade spreads the log of format 1 over the partitions. Each step can be repeated, so any number of replicas may
-// do it at once, and one finishes what another began. None takes a play until it is done.
-func (v *Valkey) upgrade(log *slog.Logger) error {
-	answer, err := v.run(pollTimeout, beginUpgradeScript)
-	if due, _ := answer.AsBool(); err != nil || !due {
-		return err
-	}
-	log.Info("upgrading the state in Valkey", "format", Format)
+// upgradeFormat1 spreads the log over the partitions, and leaves the store at the start of format 2's upgrade.
+func (v *Valkey) upgradeFormat1() error {
 	var commands []byte
 	readCommands := func(emit) error {
 		return v.emitDocuments([]string{"state"}, fromFormat1(func(r record) error {
@@ -205,9 +188,9 @@ func (v *Valkey) upgrade(log *slog.Logger) error {
 			return nil
 		}))
 	}
-	err = inBatches(func(out emit) error { return emitAll(format1Log{v}, readCommands, out) }, v.putLog)
+	err := inBatches(func(out emit) error { return emitAll(format1Log{v}, readCommands, out) }, v.putLog)
 	if err == nil {
-		_, err = v.run(bulkTimeout, endUpgradeScript, string(commands), format1PlaysKey, format1MarksKey, format1LanesKey)
+		_, err = v.run(bulkTimeout, endFormat1Script, string(commands), format1PlaysKey, format1MarksKey, format1LanesKey)
 	}
 	return err
 }

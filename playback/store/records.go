@@ -111,12 +111,13 @@ func emitAll(log exportedLog, rest func(emit) error, out emit) error {
 }
 
 // writeExport writes a header, the records that source gives, and their checksum.
-func writeExport(w io.Writer, source func(emit) error) error {
+// An older store's records are those of format 2, and are converted when they are imported.
+func writeExport(w io.Writer, stored uint64, source func(emit) error) error {
 	buffered, sum := bufio.NewWriter(w), xxhash.New()
 	out := json.NewEncoder(io.MultiWriter(buffered, sum))
 	out.SetEscapeHTML(false) // A document must come back byte for byte.
 	write := func(r record) error { return out.Encode(r) }
-	if err := write(record{Header: &header{Format: Format}}); err != nil {
+	if err := write(record{Header: &header{Format: max(stored, 2)}}); err != nil {
 		return err
 	}
 	if err := source(write); err != nil {
@@ -155,7 +156,9 @@ func (e *Export) records(out emit) error {
 		case r.End != "":
 			return checkEnd(e.in, r.End, sum.Sum64())
 		case r.Header != nil && r.Header.Format == 1:
-			take = fromFormat1(take)
+			take = fromFormat1(fromFormat2(take))
+		case r.Header != nil && r.Header.Format == 2:
+			take = fromFormat2(take)
 		}
 		compact.WriteByte('\n')
 		_, _ = sum.Write(compact.Bytes()) // Writing to a hash cannot fail.
@@ -194,7 +197,7 @@ func (r *record) validate(cursor *playback.Cursor) bool {
 		return false
 	}
 	cursor[e.Partition] = e.Position
-	return len(e.Plays) > 0 && !slices.ContainsFunc(e.Plays, func(p playback.Play) bool { return !p.Valid() })
+	return len(e.Plays)+len(e.Notes) > 0 && !slices.ContainsFunc(e.Plays, func(p playback.Play) bool { return !p.Valid() })
 }
 
 // inBatches gives write the records of source a few at a time.
@@ -205,7 +208,7 @@ func inBatches(source func(emit) error, write func([]record) error) error {
 	err := source(func(r record) error {
 		batch, size = append(batch, r), size+1+len(r.Keys)
 		if r.Entry != nil {
-			size += len(r.Entry.Plays)
+			size += len(r.Entry.Plays) + len(r.Entry.Notes)
 		} else if r.Document != nil {
 			size += len(r.Document.Body) / 200
 		}

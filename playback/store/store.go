@@ -12,7 +12,7 @@ import (
 )
 
 // Format is the version of the layout of a store and of an export, and of everything in them.
-const Format = 2
+const Format = 3
 
 // LeaseTime is how long a replica that has gone silent keeps the others waiting.
 const LeaseTime = 3 * time.Second
@@ -78,17 +78,19 @@ type Presence struct {
 	CanLead bool
 	// Settled means that the replica accepts the stored files, and is not waiting to put its own in their place.
 	Settled bool
+	Terms   string // the settings by which it puts clients in arms
 }
 
 // Head describes a store.
 type Head struct {
-	Leads    bool         // Leads says that this replica has the lease.
-	Settled  int          // Settled counts the live replicas whose Presence is settled.
-	Silent   int          // Silent counts those that went silent without leaving, until a settled replica polls.
-	Versions [Names]int64 // A setting that is not set has version 0.
-	Revision int64        // Revision is that of the last save, or 0 if there has been none.
-	Deleted  int64        // Deleted is the last revision that deleted a document.
-	Origin   int64        // Origin is to the documents what Setting.Origin is to a setting.
+	Leads    bool         // this replica has the lease
+	Settled  int          // live replicas whose Presence is settled
+	Silent   int          // those that went silent without leaving, until a settled replica polls
+	Terms    []string     // those of the live replicas, sorted, and each once
+	Versions [Names]int64 // 0 for a setting that is not set
+	Revision int64        // of the last save, or 0 if there has been none
+	Deleted  int64        // the last revision that deleted a document
+	Origin   int64        // is to the documents what Setting.Origin is to a setting
 }
 
 // Write is a set of documents to save. A nil document is deleted.

@@ -149,7 +149,7 @@ func TestConcurrentRetriesCountOnce(t *testing.T) {
 		s := start(100_000)
 		var counted atomic.Int64
 		var senders sync.WaitGroup
-		for sender := range 200 { // Together they send more keys than a folder keeps in its journal.
+		for sender := range 200 {
 			senders.Go(func() {
 				for _, client := range []int{sender, (sender + 1) % 200} {
 					own := claims(client*50, 50, now)
@@ -396,7 +396,7 @@ func TestImportTakesOnlyAWholeExport(t *testing.T) {
 		text + text:                            "more after its end",
 		strings.Replace(text, `"startup_ms":200`, `"startup_ms":201`, 1): "checksum",
 		strings.Replace(text, `"partition":0`, `"partition":64`, 1):      "damaged at record",
-		strings.Replace(text, `"format":2`, `"format":3`, 1):             "newer feedfit",
+		strings.Replace(text, `"format":3`, `"format":4`, 1):             "newer feedfit",
 	} {
 		err := load(dir, bad)
 		if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), want) || len(left) > 0 {

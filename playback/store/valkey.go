@@ -37,9 +37,10 @@ const (
 	// This sorted set scores each document's name by the revision that last wrote it.
 	revisionsKey = keyPrefix + "revisions"
 	replicasKey  = keyPrefix + "replicas" // This sorted set scores each settled replica by when it is presumed dead.
+	termsKey     = keyPrefix + "terms"    // This one does so for every replica, by its id, a space and its terms.
 )
 
-var stateKeys = []string{metaKey, documentsKey, revisionsKey, replicasKey}
+var stateKeys = []string{metaKey, documentsKey, revisionsKey, replicasKey, termsKey}
 
 const (
 	newerReply     = "FEEDFITNEWER"
@@ -55,7 +56,7 @@ const (
 // by max-cohorts.
 func script(body string) *valkey.Lua {
 	return valkey.NewLuaScript(fmt.Sprintf(`#!lua flags=allow-oom
-local meta, documents, revisions, replicas = unpack(KEYS)
+local meta, documents, revisions, replicas, terms = unpack(KEYS)
 local function field(name) return redis.call('HGET', meta, name) or '0' end
 local function version(name) return redis.call('HSTRLEN', meta, name) > 0 and field(name .. ':version') or '0' end
 local function millis(ahead)
@@ -72,7 +73,7 @@ if tonumber(format) > tonumber(current) then return redis.error_reply('%s ' .. f
 // for this format.
 func replicaScript(body string) *valkey.Lua {
 	return script(`
-if format == '1' or field('preparing') ~= '0' then return redis.error_reply(unfinished) end
+if format ~= '0' and format ~= current or field('preparing') ~= '0' then return redis.error_reply(unfinished) end
 if format == '0' then redis.call('HSET', meta, 'format', current) end
 ` + body)
 }
@@ -154,6 +155,9 @@ func (v *Valkey) Log() playlog.Log { return v.log }
 
 var leaveScript = script(`
 if field('holder') == ARGV[1] then redis.call('HDEL', meta, 'holder', 'until') end
+for _, member in ipairs(redis.call('ZRANGE', terms, 0, -1)) do
+  if member:find(ARGV[1], 1, true) == 1 then redis.call('ZREM', terms, member) end
+end
 return redis.call('ZREM', replicas, ARGV[1])`)
 
 // Close lets another replica lead at once.

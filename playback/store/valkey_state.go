@@ -21,12 +21,15 @@ local head = {
   leads and '1' or '0', tostring(redis.call('ZCARD', replicas) - silent), tostring(silent),
   field('revision'), field('deleted'), field('origin'),
 }
-for i = 4, #ARGV do table.insert(head, version(ARGV[i])) end
+for i = 5, #ARGV do table.insert(head, version(ARGV[i])) end
+redis.call('ZREMRANGEBYSCORE', terms, '-inf', now)
+redis.call('ZADD', terms, millis(lease), id .. ' ' .. ARGV[4])
+for _, member in ipairs(redis.call('ZRANGE', terms, 0, -1)) do table.insert(head, member:match(' (.*)')) end
 return head`)
 
 // Poll must be called several times in each LeaseTime.
 func (v *Valkey) Poll(p Presence) (Head, error) {
-	args := []string{v.id, strconv.FormatBool(p.CanLead), strconv.FormatBool(p.Settled)}
+	args := []string{v.id, strconv.FormatBool(p.CanLead), strconv.FormatBool(p.Settled), p.Terms}
 	for name := range Names {
 		args = append(args, name.String())
 	}
@@ -38,9 +41,10 @@ func (v *Valkey) Poll(p Presence) (Head, error) {
 		Leads: fields[0] == "1", Settled: int(number(fields[1])), Silent: int(number(fields[2])),
 		Revision: number(fields[3]), Deleted: number(fields[4]), Origin: number(fields[5]),
 	}
-	for name, version := range fields[6:] {
+	for name, version := range fields[6:][:Names] {
 		head.Versions[name] = number(version)
 	}
+	head.Terms = slices.Compact(slices.Sorted(slices.Values(fields[6+Names:])))
 	return head, nil
 }
 

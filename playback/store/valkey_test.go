@@ -105,7 +105,7 @@ func TestImportIntoValkeyIsAllOrNothing(t *testing.T) {
 
 	// An import that was killed keeps replicas out, and does not stand in the way of another.
 	early := openValkey(t, server, 10_000)
-	server.Do("HSET", metaKey, "format", "2", "preparing", "import gone", "until", "0")
+	server.Do("HSET", metaKey, "format", strconv.Itoa(Format), "preparing", "import gone", "until", "0")
 	valkeytest.Eventually(t, "it shows", func() bool { return !early.Up() })
 	if _, err := early.Poll(Presence{CanLead: true}); !isServerError(err, preparingReply) {
 		t.Errorf("a replica during an import: %v", err)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -25,11 +26,12 @@ func (v *Valkey) Export(w io.Writer) error {
 	case fields[1] != "":
 		return errors.New("an upgrade or an import of this Valkey has not finished")
 	case fields[0] == "1":
-		return writeExport(w, func(out emit) error {
+		return writeExport(w, 1, func(out emit) error {
 			return emitAll(format1Log{v}, func(out emit) error { return v.emitState(fromFormat1(out)) }, out)
 		})
 	}
-	return writeExport(w, func(out emit) error { return emitAll(v.log, v.emitState, out) })
+	format := cmp.Or(uint64(number(fields[0])), Format)
+	return writeExport(w, format, func(out emit) error { return emitAll(v.log, v.emitState, out) })
 }
 
 func (v *Valkey) emitState(out emit) error {

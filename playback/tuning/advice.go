@@ -5,8 +5,8 @@ import (
 	"feedfit/playback/azeem"
 )
 
-// advicePerRound keeps a round short, since operators wait for it.
-const advicePerRound = 20
+// advicePerPass keeps a pass short, since operators wait for it.
+const advicePerPass = 20
 
 // Training is the work of training the predictor on one trial. It takes seconds, and may run on any goroutine.
 type Training struct {
@@ -16,37 +16,37 @@ type Training struct {
 }
 
 // Training returns nil unless a cohort is waiting for the predictor.
-func (st *State) Training() *Training {
-	if st.model == nil || st.model.predictor != nil || !st.wantsPredictor {
+func (l *Learner) Training() *Training {
+	if l.model == nil || l.model.predictor != nil || !l.wantsPredictor {
 		return nil
 	}
-	return &Training{model: st.model, method: st.Method}
+	return &Training{model: l.model, method: l.Method}
 }
 
 // Run trains the predictor.
 func (t *Training) Run(pace azeem.Pace) { t.predictor = azeem.Train(t.model.matrix, t.method, pace) }
 
-// Install puts the predictor to use. Only the State's owner may call it, after Run.
+// Install puts the predictor to use. Only the Learner's owner may call it, after Run.
 func (t *Training) Install() { t.model.predictor = t.predictor }
 
-func (st *State) canAdvise() bool { return st.model.predictor != nil && st.advised < advicePerRound }
+func (l *Learner) canAdvise() bool { return l.model.predictor != nil && l.advised < advicePerPass }
 
 // advise ranks treatments for a cohort from what its device has measured.
-func (st *State) advise(c *cohort) azeem.Advice {
-	st.advised++
-	return st.model.predictor.Advise(st.deviceRows(c))[0]
+func (l *Learner) advise(c *cohort) azeem.Advice {
+	l.advised++
+	return l.model.predictor.Advise(l.deviceRows(c))[0]
 }
 
 // deviceRows is a cohort's scores, and then those of its device's other cohorts.
-func (st *State) deviceRows(c *cohort) []playback.Row {
+func (l *Learner) deviceRows(c *cohort) []playback.Row {
 	resultsOf := func(c *cohort) []playback.Result {
-		usable := st.results(c, func(s score) bool { return s.Done || s.Trusted })
-		return st.demote(usable, c.ownStops())
+		usable := l.results(c, func(s score) bool { return s.Done || s.Trusted })
+		return l.demote(c, usable)
 	}
 	device := []playback.Row{{Cohort: c.Cohort, Results: resultsOf(c)}}
 	for cluster := range playback.Great + 1 {
 		for content := range playback.Content(playback.Contents) {
-			other := st.cohorts[playback.Cohort{Device: c.Device, Cluster: cluster, Content: content}]
+			other := l.cohorts.All[playback.Cohort{Device: c.Device, Cluster: cluster, Content: content}]
 			if other == nil || other == c {
 				continue
 			}
@@ -58,35 +58,35 @@ func (st *State) deviceRows(c *cohort) []playback.Row {
 	return device
 }
 
-// results gives some of a cohort's scores, as AZEEM takes them.
-func (st *State) results(c *cohort, keep func(score) bool) (results []playback.Result) {
+// results gives some of a cohort's scores, as AZEEM takes them. While it follows a trial it has none.
+func (l *Learner) results(c *cohort, keep func(score) bool) (results []playback.Result) {
 	for _, s := range c.Scores {
-		if place, known := st.catalogue.FindVersion(s.Treatment); known && keep(s) {
+		if place, known := l.catalogue.FindVersion(s.Treatment); known && keep(s) && c.Source != FromTrial {
 			results = append(results, playback.Result{Treatment: place, QoE: s.QoE, Plays: s.Plays})
 		}
 	}
 	return results
 }
 
-func (st *State) versions(places []int) []uint64 {
+func (l *Learner) versions(places []int) []uint64 {
 	versions := make([]uint64, len(places))
 	for i, place := range places {
-		versions[i] = st.catalogue.Treatments[place].Version
+		versions[i] = l.catalogue.Treatments[place].Version
 	}
 	return versions
 }
 
 // places gives the catalogue's place for each version, and leaves out those that it no longer has.
-func (st *State) places(versions []uint64) (places []int) {
+func (l *Learner) places(versions []uint64) (places []int) {
 	for _, version := range versions {
-		if place, known := st.catalogue.FindVersion(version); known {
+		if place, known := l.catalogue.FindVersion(version); known {
 			places = append(places, place)
 		}
 	}
 	return places
 }
 
-func (st *State) inCatalogue(version uint64) bool {
-	_, known := st.catalogue.FindVersion(version)
+func (l *Learner) inCatalogue(version uint64) bool {
+	_, known := l.catalogue.FindVersion(version)
 	return known
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"feedfit/playback"
+	"feedfit/playback/operator"
 )
 
 // change gives the world catalogueOf's treatments, and keeps its trial file.
 func (w *world) change(replacements ...string) {
 	w.options.Catalogue = catalogueOf(w.t, replacements...)
-	w.SetFiles(w.options.Files)
+	w.setFiles(w.options.Files)
 	w.round()
 }
 
@@ -51,7 +52,7 @@ func TestOneRollbackUndoesTwoChanges(t *testing.T) {
 func TestWhatACohortMeasuredSinceTheTrialOutlivesAChangeOfAnotherTreatment(t *testing.T) {
 	w := newWorld(t, shortOwnTrial)
 	w.finishTrial()
-	must(t, w.do(ActionRestart, newPhone, ""))
+	must(t, w.do(operator.Restart, newPhone, ""))
 	w.until(newPhone, playback.PhaseReady)
 	want := w.status(newPhone)
 	equal(t, "source", want.Source, FromExploring)
@@ -65,20 +66,23 @@ func TestANewTrialIsUsedThoughTheLastOneTriedATreatmentThatIsNowBanned(t *testin
 	w := newWorld(t, shortOwnTrial)
 	w.finishTrial()
 	w.change("t11,11\n", "")
-	must(t, w.do(ActionBan, everywhere, "t10"))
-	must(t, w.do(ActionTrial, everywhere, ""))
+	must(t, w.do(operator.Ban, everywhere, "t10"))
+	must(t, w.do(operator.Trial, everywhere, ""))
 	w.stalls = hill(2)
 	w.finishTrial()
 	equal(t, "the new best is in "+w.set(newPhone), strings.Contains(w.set(newPhone), "t2"), true)
 	w.change()
-	equal(t, "the old best is back in "+w.set(newPhone), strings.Contains(w.set(newPhone), "t9"), true)
+	row := w.model.rows[newPhone]
+	back := slices.IndexFunc(row, func(r playback.Result) bool { return r.Treatment == 11 })
+	equal(t, "the newer results stand in "+w.set(newPhone), strings.Contains(w.set(newPhone), "t2"), true)
+	equal(t, "the treatment that is back has its result", back >= 0, true)
 }
 
 // rollBack serves other files for a while, and fails unless going back leaves newPhone as it was.
-func (w *world) rollBack(other Files) {
+func (w *world) rollBack(other playback.Files) {
 	want, own := w.status(newPhone), w.options.Files
-	for _, w.options.Files = range []Files{other, own} {
-		w.SetFiles(w.options.Files)
+	for _, w.options.Files = range []playback.Files{other, own} {
+		w.setFiles(w.options.Files)
 		w.round()
 		w.checkpoint()
 		w.crash()
@@ -93,7 +97,7 @@ func TestGoingBackToATrialFileGivesACohortWhatItHadMeasured(t *testing.T) {
 	w.until(newPhone, playback.PhaseReady)
 	rows := append(slices.Clone(w.options.Trial.Cohorts), w.options.Trial.Cohorts[0])
 	rows[len(rows)-1].Cohort = newPhone
-	w.rollBack(Files{w.options.Catalogue, &playback.Trial{Cohorts: rows}})
+	w.rollBack(filesOf(w.options.Catalogue, &playback.Trial{Cohorts: rows}))
 }
 
 func TestGoingBackToATrialFileGoesBackToTheServicesOwnTrial(t *testing.T) {
@@ -104,7 +108,7 @@ func TestGoingBackToATrialFileGoesBackToTheServicesOwnTrial(t *testing.T) {
 		for i := range rows {
 			rows[i].Results = rows[i].Results[:11]
 		}
-		w.rollBack(Files{catalogueOf(t, removed, ""), &playback.Trial{Cohorts: rows}})
+		w.rollBack(filesOf(catalogueOf(t, removed, ""), &playback.Trial{Cohorts: rows}))
 		equal(t, "tuned from", w.overall().TunedFrom, TunedFromOwn)
 	}
 }

@@ -28,7 +28,8 @@ var equalSizes = []equalCohorts{
 // and looks as often as it can. Evenings are worse than mornings, and half of the cohorts have a mix of apps.
 func (e equalCohorts) stoppedByChance(t testing.TB, cohorts, days int) (byGuardrail, byQoE int) {
 	w := newWorld(t, func(o *options) {
-		o.MinPlays, o.Guardrails.Data, o.Guardrails.Degraded = DefaultSettings().MinPlays, 0.1, 0.1
+		o.MinPlays = DefaultSettings().MinPlays
+		o.Guardrails.Margins[playback.ReasonData], o.Guardrails.Margins[playback.ReasonDegraded] = 0.1, 0.1
 		if e.change != nil {
 			e.change(o)
 		}
@@ -49,10 +50,10 @@ func (e equalCohorts) stoppedByChance(t testing.TB, cohorts, days int) (byGuardr
 	guarded, trailed := map[playback.Cohort]bool{}, map[playback.Cohort]bool{}
 	for range days {
 		w.watch(24, audiences...)
-		for of, c := range w.cohorts {
-			if len(c.Stops) > 0 && !guarded[of] {
+		for of, c := range w.cohorts.All {
+			if len(c.stops) > 0 && !guarded[of] {
 				guarded[of] = true
-				t.Logf("%+v", c.Stops[0].Finding)
+				t.Logf("%+v", c.stops[0].Finding)
 			}
 			if slices.ContainsFunc(c.Scores, func(s score) bool { return s.Stopped }) {
 				trailed[of] = true

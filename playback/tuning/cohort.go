@@ -1,10 +1,13 @@
 package tuning
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/learner"
+	"feedfit/playback/stats"
 )
 
 // Source says where a ready cohort's set came from.
@@ -14,81 +17,88 @@ type Source string
 const (
 	FromTrial      Source = "trial"
 	FromExploring  Source = "measured"
-	FromPrediction Source = "predicted" // The cohort had too little traffic to finish exploring.
+	FromPrediction Source = "predicted" // with too little traffic to finish exploring
 )
 
-// cohort is all that is known of one cohort. Its JSON is stored. A treatment is its Version.
+// cohort is tuning's document of one cohort. A treatment is its Version, which follows its id and settings.
+// What is known of one stays when it leaves the catalogue, and so counts again after a rollback.
 type cohort struct {
-	playback.Cohort
-	// Folded covers the plays that the cohort includes.
-	Folded storedCursor `json:"folded"`
-	// Command is the number of the last command that the cohort has been brought up to date with.
-	Command int64 `json:"command,omitempty"`
-
-	// Plays counts each treatment's plays outside the holdout and trials.
-	Plays        map[uint64]int64 `json:"plays,omitempty"`
+	learner.Record
+	Plays        map[uint64]int64 `json:"plays,omitempty"` // outside the holdout and trials
 	HoldoutPlays int64            `json:"holdout_plays,omitempty"`
 	TrialPlays   int64            `json:"trial_plays,omitempty"`
 	AllPlays     int64            `json:"all_plays"`
-	Traffic      result           `json:"traffic,omitzero"` // Traffic counts every play, and fades.
 	Pinned       *pinnedResult    `json:"pinned,omitempty"`
 
-	progress
-	Archive []*archived `json:"archive,omitempty"` // The oldest entry is first.
+	Stage uint16 `json:"stage"` // the number of the present one
+	stage
+	Scores      []score    `json:"scores,omitempty"`
+	LeftTrial   uint64     `json:"left_trial,omitempty"`  // the digest of the trial under which it last explored afresh
+	Interrupted *stage     `json:"interrupted,omitempty"` // by a change of files
+	Archive     []archived `json:"archive,omitempty"`
 
-	TrialNumber uint16             `json:"trial_number,omitempty"` // TrialNumber names the trial that the cohort is in.
-	Trial       map[uint64]*result `json:"trial,omitempty"`
+	TrialNumber uint16                   `json:"trial_number,omitempty"` // of the trial that it is in
+	Trial       map[uint64]*stats.Result `json:"trial,omitempty"`
 
-	// Guardrails judge the stage's arms, and the trial's treatments, each beside the default's plays of the same time.
-	Evidence      evidenceSet `json:"evidence,omitempty"`
-	TrialEvidence evidenceSet `json:"trial_evidence,omitempty"`
-	Stops         []stop      `json:"stops,omitempty"`
-
-	unjudged int           // unjudged counts the plays since the guardrails last looked.
-	newStops bool          // Some stops may not yet be enforced.
-	fresh    int           // fresh counts the plays since traffic was last shared out.
-	played   bool          // The cohort has plays that Advance has not looked at.
-	review   bool          // The cohort's set must be chosen again.
-	stored   bool          // The store has a document of the cohort.
-	set      *playback.Set // The set is kept as last published, and is nil after a change.
-
-	lastQueued int // During Fold, lastQueued is one more than the place of the cohort's last play in the queue.
+	stops    []playback.Stop
+	unshared int           // plays since traffic was last shared out
+	played   bool          // since the last pass
+	review   bool          // its set must be chosen again
+	set      *playback.Set // as last published, or nil after a change
+	setHash  uint64
 }
 
-// progress is how far a cohort has come under one catalogue.
-type progress struct {
-	// Catalogue and Model are the catalogue's version and the trial's digest that the cohort was last reconciled with.
-	Catalogue uint64         `json:"catalogue,omitempty"`
-	Model     uint64         `json:"basis,omitempty"`
+// stage is a time in which the same treatments run side by side.
+type stage struct {
+	Catalogue uint64 `json:"catalogue,omitempty"` // the version that it was last reconciled with
+	Model     uint64 `json:"basis,omitempty"`     // the trial's digest, likewise
+	OwnTrial  bool   `json:"own_trial,omitempty"` // that trial is the service's
+	Default   uint64 `json:"default,omitempty"`
+
 	Phase     playback.Phase `json:"phase"`
 	Source    Source         `json:"source,omitempty"`
-	// A stage is a time in which the same treatments run side by side.
-	Stage     uint16    `json:"stage"`
-	Since     time.Time `json:"since"`
-	Arms      []*arm    `json:"arms,omitempty"` // In the guided phase, the control is first.
-	Table     []uint8   `json:"table,omitempty"`
-	Baseline  result    `json:"baseline,omitzero"` // Baseline has the default's plays in this stage, and fades.
-	Default   uint64    `json:"default,omitempty"` // Default is the treatment that Baseline measures.
-	Bootstrap []uint64  `json:"bootstrap,omitempty"`
-	Scores    []score   `json:"scores,omitempty"`
+	Since     time.Time      `json:"since"`
+	Bootstrap []uint64       `json:"bootstrap,omitempty"` // replaced and never changed, as Table is
+	Arms      []*arm         `json:"arms,omitempty"`      // with any control first
+	Table     []uint8        `json:"table,omitempty"`
+	Baseline  stats.Result   `json:"baseline,omitzero"` // Default's plays, fading
+	EndedAt   time.Time      `json:"at,omitzero"`       // if it was interrupted
+}
+
+// plays is 0 for a nil stage.
+func (s *stage) plays() (plays float64) {
+	if s != nil {
+		for _, a := range s.Arms {
+			plays += a.Result.Weight
+		}
+		plays += s.Baseline.Weight
+	}
+	return plays
 }
 
 // arm is a treatment that is running.
 type arm struct {
-	Treatment uint64    `json:"treatment"`
-	Result    result    `json:"result,omitzero"`
-	Prior     belief    `json:"prior,omitzero"` // The prior is from before this stage, so its level differs.
-	PriorAt   time.Time `json:"prior_at,omitzero"`
+	Treatment uint64       `json:"treatment"`
+	Result    stats.Result `json:"result,omitzero"`
+	Prior     stats.Belief `json:"prior,omitzero"` // from before this stage, and so on another level
+	PriorAt   time.Time    `json:"prior_at,omitzero"`
+	Probation bool         `json:"probation,omitempty"` // it is stopped, and runs beside the set
 }
 
-// score is a treatment's QoE, moved to the level of the cohort's first stage.
+// score is what exploring found of a treatment, moved to the level of the cohort's first stage.
 type score struct {
 	Treatment uint64 `json:"treatment"`
-	belief
+	stats.Belief
 	Plays   float64 `json:"plays"`
 	Trusted bool    `json:"trusted"`
-	Done    bool    `json:"done"`              // The score is final, and not a running stage's figure so far.
-	Stopped bool    `json:"stopped,omitempty"` // The treatment was stopped because its QoE trailed another's.
+	Done    bool    `json:"done"`              // final, and not a running stage's figure so far
+	Stopped bool    `json:"stopped,omitempty"` // because its QoE trailed another's
+}
+
+// pinnedResult is the plays of a pinned treatment. They are only shown, since they have no arm to be compared with.
+type pinnedResult struct {
+	Treatment uint64       `json:"treatment"`
+	Result    stats.Result `json:"result,omitzero"`
 }
 
 func (c *cohort) arm(treatment uint64) *arm {
@@ -105,9 +115,9 @@ func (c *cohort) score(treatment uint64) *score {
 	return nil
 }
 
-func (p *progress) running() []uint64 {
-	treatments := make([]uint64, len(p.Arms))
-	for i, a := range p.Arms {
+func (c *cohort) running() []uint64 {
+	treatments := make([]uint64, len(c.Arms))
+	for i, a := range c.Arms {
 		treatments[i] = a.Treatment
 	}
 	return treatments
@@ -119,7 +129,7 @@ func (c *cohort) begin(phase playback.Phase, treatments []uint64, now time.Time)
 	for i, treatment := range treatments {
 		arms[i] = &arm{Treatment: treatment}
 	}
-	c.Phase, c.Since, c.Baseline, c.Evidence = phase, now, result{}, nil
+	c.Phase, c.Since, c.Baseline = phase, now, stats.Result{}
 	c.Stage++
 	c.run(arms, evenly(len(arms)))
 }
@@ -141,46 +151,33 @@ func (c *cohort) counts() []uint8 {
 	return counts
 }
 
-// traffic is the cohort's recent plays. Until it has enough clients, each counts once.
-func (c *cohort) traffic(now time.Time, halfLife time.Duration) float64 {
-	plays := c.Traffic.Weight
-	if !c.Traffic.trusted() {
-		plays = min(plays, float64(len(c.Traffic.Buckets)))
+// setSize counts the arms, but for one on probation, which is the last.
+func (c *cohort) setSize() int {
+	if len(c.Arms) > 0 && c.Arms[len(c.Arms)-1].Probation {
+		return len(c.Arms) - 1
 	}
-	return plays * fading(c.Traffic.At, now, halfLife)
+	return len(c.Arms)
 }
 
 // leaveTrial drops what the cohort has of a trial that it is no longer in.
-func (c *cohort) leaveTrial() { c.TrialNumber, c.Trial, c.TrialEvidence = 0, nil, nil }
+func (c *cohort) leaveTrial() { c.TrialNumber, c.Trial = 0, nil }
 
-// clip frees the spare room that decoding leaves in a cohort's lists.
-func (c *cohort) clip() {
-	c.Stops, c.Scores = slices.Clone(c.Stops), slices.Clone(c.Scores)
-	for _, a := range c.Archive {
-		a.Scores = slices.Clone(a.Scores)
-	}
+// Precious implements learner.Recorded.
+func (c *cohort) Precious() bool {
+	return len(c.stops) > 0 || slices.ContainsFunc(c.Scores, func(s score) bool { return s.Done })
 }
 
-// valid says whether a stored cohort is safe to use.
-func (c *cohort) valid() bool {
-	ok := c.Traffic.valid() && c.progress.valid() && c.Evidence.valid() && c.TrialEvidence.valid()
-	ok = ok && (c.Pinned == nil || c.Pinned.Result.valid())
-	for _, r := range c.Trial {
-		ok = ok && r != nil && r.valid()
-	}
-	for _, a := range c.Archive {
-		ok = ok && a != nil && a.valid()
-	}
-	return ok
+// Valid implements learner.Stored.
+func (c *cohort) Valid() bool {
+	return c.valid() && (c.Interrupted == nil || c.Interrupted.valid()) &&
+		!slices.ContainsFunc(c.Archive, func(a archived) bool { return !a.valid() }) &&
+		!slices.Contains(slices.Collect(maps.Values(c.Trial)), nil)
 }
 
-func (p *progress) valid() bool {
-	ok := p.Baseline.valid() && len(p.Arms) <= playback.Slots
-	for _, a := range p.Arms {
-		ok = ok && a != nil && a.Result.valid()
+func (s *stage) valid() bool {
+	if s.Phase == playback.PhaseDefault {
+		return len(s.Table)+len(s.Arms) == 0
 	}
-	if p.Phase == playback.PhaseDefault {
-		return ok && len(p.Table) == 0
-	}
-	return ok && len(p.Table) == playback.Slots && int(slices.Max(p.Table)) < len(p.Arms)
+	return len(s.Table) == playback.Slots && int(slices.Max(s.Table)) < len(s.Arms) && len(s.Arms) <= playback.Slots &&
+		!slices.Contains(s.Arms, nil) && !s.Arms[0].Probation
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"feedfit/playback"
+	"feedfit/playback/operator"
 )
 
 // scope reads "device/cluster/content", in which an empty part means all.
@@ -22,23 +23,23 @@ func cohortIn(text string) playback.Cohort {
 	return of
 }
 
-func (w *world) order(action Action, where, treatment string) {
+func (w *world) order(action operator.Action, where, treatment string) {
 	w.t.Helper()
-	must(w.t, w.run(Command{Action: action, Scope: scope(where), Treatment: treatment}))
+	must(w.t, w.run(operator.Command{Action: action, Scope: scope(where), Treatment: treatment}))
 }
 
 func TestTheNarrowestPinWinsUnlessItIsBanned(t *testing.T) {
 	w := newWorld(t, nil)
 	narrowestFirst := []string{"new/good/hd", "new/good/", "new//hd", "new//", "/good/hd", "/good/", "//hd", "//"}
 	for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(len(narrowestFirst)) {
-		w.order(ActionPin, narrowestFirst[i], fmt.Sprint("t", i+1))
+		w.order(operator.Pin, narrowestFirst[i], fmt.Sprint("t", i+1))
 	}
 	equal(t, "a cohort that only the widest covers", w.set(cohortIn("other/poor/sd")), "t8")
 	for i, where := range narrowestFirst {
 		id := fmt.Sprint("t", i+1)
 		w.crash()
 		equal(t, "under "+where, w.set(newPhone), id)
-		w.order(ActionBan, "new/good/hd", id)
+		w.order(operator.Ban, "new/good/hd", id)
 	}
 	equal(t, "with every pin banned, the cohort explores", len(w.served(newPhone)) > 1, true)
 	equal(t, "pins that still have cohorts", len(w.overall().Pins), 7)
@@ -47,7 +48,7 @@ func TestTheNarrowestPinWinsUnlessItIsBanned(t *testing.T) {
 
 func TestABanOfADeviceCoversItsCohortsThatAppearLater(t *testing.T) {
 	w, other := newWorld(t, nil), cohortIn("other/good/hd")
-	w.order(ActionBan, "new//", "t7")
+	w.order(operator.Ban, "new//", "t7")
 	equal(t, "before its first play", w.set(newPhone)+" | "+w.set(other), "t0 t11 t3 | t11 t3 t7")
 	w.play(newPhone, 10)
 	own := w.served(newPhone)
@@ -64,7 +65,7 @@ func TestABanOfADeviceCoversItsCohortsThatAppearLater(t *testing.T) {
 
 func TestAScopedBanHoldsInATrial(t *testing.T) {
 	w := newWorld(t, func(o *options) { o.Trial, o.TrialShare = nil, 1 })
-	w.order(ActionBan, "/good/", "t7")
+	w.order(operator.Ban, "/good/", "t7")
 	for range 2 { // The second time, the cohort has had plays.
 		equal(t, "treatments", fmt.Sprint(len(w.served(newPhone)), len(w.served(cohortIn("new/poor/hd")))), "11 12")
 		equal(t, "the banned share", w.served(newPhone)["t7"], 0)
@@ -72,9 +73,13 @@ func TestAScopedBanHoldsInATrial(t *testing.T) {
 	}
 }
 
+func commandOf(action operator.Action, scope playback.Scope, treatment string, exact bool) operator.Command {
+	return operator.Command{Action: action, Scope: scope, Treatment: treatment, Exact: exact}
+}
+
 func TestRemovalsReachNarrowerRulesUnlessExact(t *testing.T) {
 	w := newWorld(t, nil)
-	check := func(command Command, want string) {
+	check := func(command operator.Command, want string) {
 		t.Helper()
 		err := w.run(command)
 		c := w.overall().Controls
@@ -83,24 +88,24 @@ func TestRemovalsReachNarrowerRulesUnlessExact(t *testing.T) {
 		}
 	}
 	for _, where := range []string{"a//", "a/good/", "a/good/hd", "b/good/hd"} {
-		w.order(ActionPin, where, "t1")
-		w.order(ActionBan, where, "t2")
-		w.order(ActionBan, where, "T2")
+		w.order(operator.Pin, where, "t1")
+		w.order(operator.Ban, where, "t2")
+		w.order(operator.Ban, where, "T2")
 	}
-	check(Command{ActionBan, scope("//"), "t2", false}, "4 1 4 <nil>")
-	check(Command{ActionUnban, scope("c//"), "t2", false}, `4 1 4 device: the ban of "t2" is wider, for every device`)
-	check(Command{ActionUnban, scope("//"), "t2", true}, "4 0 4 <nil>")
-	check(Command{ActionPin, scope("a/poor/"), "t2", false}, `4 0 4 treatment: "t2" is banned for "a", any network`)
-	check(Command{ActionUnpin, scope("a/poor/hd"), "", false}, `4 0 4 network_cluster: the pin of "t1" is wider`)
-	check(Command{ActionUnpin, scope("a/good/"), "", true}, "3 0 4 <nil>")
-	check(Command{ActionUnpin, scope("a//"), "", false}, "1 0 4 <nil>")
-	check(Command{ActionUnpin, scope("a//"), "", false}, "1 0 4 <nil>")
-	check(Command{ActionUnban, scope("a//"), "t2", false}, "1 0 1 <nil>")
-	check(Command{ActionUnban, scope("//"), "t2", false}, "1 0 0 <nil>")
-	check(Command{ActionBan, scope("b//"), "t0", false}, `1 0 0 treatment: "t0" is the default`)
-	check(Command{ActionBan, scope("b//"), "t1", false}, "0 0 1 <nil>")
+	check(commandOf(operator.Ban, scope("//"), "t2", false), "4 1 4 <nil>")
+	check(commandOf(operator.Unban, scope("c//"), "t2", false), `4 1 4 device: the ban of "t2" is wider, for every device`)
+	check(commandOf(operator.Unban, scope("//"), "t2", true), "4 0 4 <nil>")
+	check(commandOf(operator.Pin, scope("a/poor/"), "t2", false), `4 0 4 treatment: "t2" is banned for "a", any network`)
+	check(commandOf(operator.Unpin, scope("a/poor/hd"), "", false), `4 0 4 network_cluster: the pin of "t1" is wider`)
+	check(commandOf(operator.Unpin, scope("a/good/"), "", true), "3 0 4 <nil>")
+	check(commandOf(operator.Unpin, scope("a//"), "", false), "1 0 4 <nil>")
+	check(commandOf(operator.Unpin, scope("a//"), "", false), "1 0 4 <nil>")
+	check(commandOf(operator.Unban, scope("a//"), "t2", false), "1 0 1 <nil>")
+	check(commandOf(operator.Unban, scope("//"), "t2", false), "1 0 0 <nil>")
+	check(commandOf(operator.Ban, scope("b//"), "t0", false), `1 0 0 treatment: "t0" is the default`)
+	check(commandOf(operator.Ban, scope("b//"), "t1", false), "0 0 1 <nil>")
 	w.MaxCohorts = 1
-	check(Command{ActionBan, scope("c//"), "t1", false}, "0 0 1 device: there are as many scoped bans")
+	check(commandOf(operator.Ban, scope("c//"), "t1", false), "0 0 1 device: there are as many scoped bans")
 }
 
 // After any commands, plays and crashes, no cohort is served a banned treatment, and a pin serves only its own.
@@ -108,8 +113,8 @@ func TestRulesHoldAfterRandomCommands(t *testing.T) {
 	w, rng := newWorld(t, func(o *options) { o.TrialShare = 0.2 }), rand.New(rand.NewPCG(2, 0))
 	pick := func(choices ...string) string { return choices[rng.IntN(len(choices))] }
 	for step := range 400 {
-		_ = w.run(Command{ // A refused command changes nothing.
-			Action:    Action(pick("pin", "unpin", "unpin", "ban", "ban", "unban")),
+		_ = w.run(operator.Command{ // A refused command changes nothing.
+			Action:    operator.Action(pick("pin", "unpin", "unpin", "ban", "ban", "unban")),
 			Scope:     scope(pick("", "old3", "new") + "/" + pick("", "good", "poor") + "/" + pick("", "hd", "sd")),
 			Treatment: pick("t3", "t7", "t9", "t11"), Exact: rng.IntN(2) == 0,
 		})
@@ -122,18 +127,19 @@ func TestRulesHoldAfterRandomCommands(t *testing.T) {
 		}
 		controls := w.overall().Controls
 		banned := func(id string) bool {
-			return slices.ContainsFunc(controls.allBans(), func(b Rule) bool { return b.covers(Rule{of.Scope(), id}) })
+			covers := func(ban operator.Rule) bool { return ban.Treatment == id && ban.Contains(of.Scope()) }
+			return slices.Contains(controls.Bans, id) || slices.ContainsFunc(controls.ScopedBans, covers)
 		}
-		pins := slices.DeleteFunc(slices.Clone(controls.Pins), func(pin Rule) bool {
+		pins := slices.DeleteFunc(slices.Clone(controls.Pins), func(pin operator.Rule) bool {
 			return !pin.Contains(of.Scope()) || banned(pin.Treatment)
 		})
 		for id, share := range w.served(of) {
-			isPin := slices.ContainsFunc(pins, func(pin Rule) bool { return pin.isOf(id) })
+			isPin := slices.ContainsFunc(pins, func(pin operator.Rule) bool { return pin.Treatment == id })
 			if banned(id) || len(pins) > 0 && (!isPin || share != 1) {
 				t.Fatalf("step %d: %v gets %v of %s under %+v", step, of, share, id, controls)
 			}
 		}
-		merged := Commands{}.Merged(w.commands)
+		merged := operator.Commands{}.Merged(*w.commands)
 		equal(t, "merged into nothing", fmt.Sprint(merged.Controls), fmt.Sprint(controls))
 	}
 }
@@ -141,24 +147,24 @@ func TestRulesHoldAfterRandomCommands(t *testing.T) {
 func TestAPinIsMeasuredAndShownDuringAPause(t *testing.T) {
 	w := newWorld(t, nil)
 	qoe := func() float64 { return *w.status(newPhone).Treatments[0].QoE }
-	w.order(ActionPin, "new//", "t9")
+	w.order(operator.Pin, "new//", "t9")
 	w.play(newPhone, 3000)
 	w.checkpoint()
 	w.crash()
 	good := qoe()
-	w.order(ActionPin, "new//", "t1")
+	w.order(operator.Pin, "new//", "t1")
 	equal(t, "the QoE of a new pin", w.status(newPhone).Treatments[0].QoE, nil)
 	w.play(newPhone, 3000)
 	within(t, "the QoE of 5% stalls less that of 29%", good-qoe(), 8, 25)
 
-	w.order(ActionPause, "//", "")
-	d, err := w.Cohort(newPhone, w.clock)
+	w.order(operator.Pause, "//", "")
+	d, err := w.inspect().Cohort(newPhone)
 	must(t, err)
 	shown, _ := json.Marshal([]any{d.Pinned, d.Pin, d.Treatments[0].ID, d.ResumesIn})
 	equal(t, "paused", string(shown), `[true,{"device":"new","treatment":"t1"},"t0","bootstrap"]`)
 
-	w.order(ActionResume, "//", "")
+	w.order(operator.Resume, "//", "")
 	w.play(newPhone, 10)
-	w.order(ActionUnpin, "new//", "")
+	w.order(operator.Unpin, "new//", "")
 	equal(t, "its stage's clock starts again", w.status(newPhone).Since, w.clock)
 }

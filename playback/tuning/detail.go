@@ -4,21 +4,23 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"feedfit/playback"
 	"feedfit/playback/azeem"
+	"feedfit/playback/operator"
+	"feedfit/playback/stats"
 )
 
 // Query picks some cohorts.
 type Query struct {
-	Search        string         // Search matches any part of the device's name.
-	Phase         playback.Phase // An empty phase matches every phase.
-	Stopped       bool           // Stopped picks only the cohorts that have a stop.
-	BusiestFirst  bool           // BusiestFirst sorts by plays instead of by name.
+	Search        string         // any part of the device's name
+	Phase         playback.Phase // empty for every phase
+	Stopped       bool           // only the cohorts that have a stop
+	BusiestFirst  bool           // by plays instead of by name
 	Offset, Limit int
 }
 
@@ -28,32 +30,22 @@ type Page struct {
 	Total   int            `json:"total"`
 }
 
-// known gives a cohort that has plays, a set or a pin, or nil.
-func (st *State) known(of playback.Cohort) *cohort {
-	if st.cohorts[of] == nil && slices.Contains(st.pinnedByName(), of) {
-		return st.newCohort(of)
+// unplayedPins lists the cohorts that have a pin of their own and no plays. They are shown too.
+func (in Inspector) unplayedPins() (cohorts []*cohort) {
+	for _, pin := range in.l.commands.Pins {
+		if of, isOne := pin.Cohort(); isOne && in.l.pinned(of) != nil && in.l.cohorts.All[of] == nil {
+			cohorts = append(cohorts, in.l.newCohort(of))
+		}
 	}
-	return st.cohorts[of]
+	return cohorts
 }
 
 // Cohorts gives a page of the cohorts that match a query.
-func (st *State) Cohorts(q Query, now time.Time) Page {
-	policy, search := st.Policy(now), playback.FoldName(q.Search)
-	var matches []*cohort
-	consider := func(c *cohort) {
-		inPhase := q.Phase == "" || q.Phase == st.phaseOf(c, policy)
-		if strings.Contains(c.Device, search) && inPhase && (!q.Stopped || len(c.Stops) > 0) {
-			matches = append(matches, c)
-		}
-	}
-	for _, c := range st.cohorts {
-		consider(c)
-	}
-	for _, of := range st.pinnedByName() {
-		if st.cohorts[of] == nil {
-			consider(st.newCohort(of))
-		}
-	}
+func (in Inspector) Cohorts(q Query) Page {
+	search := playback.FoldName(q.Search)
+	matches := slices.DeleteFunc(slices.AppendSeq(in.unplayedPins(), maps.Values(in.l.cohorts.All)), func(c *cohort) bool {
+		return !strings.Contains(c.Device, search) || q.Phase != "" && q.Phase != in.phaseOf(c) || q.Stopped && c.stops == nil
+	})
 	slices.SortFunc(matches, func(a, b *cohort) int {
 		if q.BusiestFirst && a.AllPlays != b.AllPlays {
 			return cmp.Compare(b.AllPlays, a.AllPlays)
@@ -62,8 +54,8 @@ func (st *State) Cohorts(q Query, now time.Time) Page {
 	})
 	page, rest := []CohortStatus{}, matches[min(q.Offset, len(matches)):]
 	for _, c := range rest[:min(q.Limit, len(rest))] {
-		page = append(page, st.statusOf(c, policy))
-		st.pace()
+		page = append(page, in.statusOf(c))
+		in.pause()
 	}
 	return Page{page, len(matches)}
 }
@@ -71,15 +63,15 @@ func (st *State) Cohorts(q Query, now time.Time) Page {
 // CohortDetail is one cohort with all that is known of each treatment, as docs/admin.md describes it.
 type CohortDetail struct {
 	CohortStatus
-	Pin       *Rule             `json:"pin,omitempty"`
-	ResumesIn playback.Phase    `json:"resumes_in,omitempty"` // ResumesIn is set only during a pause.
+	Pin       *operator.Rule    `json:"pin,omitempty"`
+	ResumesIn playback.Phase    `json:"resumes_in,omitempty"` // only during a pause
 	Progress  *Progress         `json:"progress,omitempty"`
 	Catalogue []TreatmentDetail `json:"catalogue"`
 }
 
 // Progress says how far an exploring cohort has come.
 type Progress struct {
-	Plays    int `json:"plays"` // Plays is the count of the running treatment that has fewest.
+	Plays    int `json:"plays"` // of the running treatment that has fewest
 	MinPlays int `json:"min_plays"`
 	Measured int `json:"measured"`
 	Budget   int `json:"budget"`
@@ -115,39 +107,43 @@ type Estimate struct {
 	High *float64 `json:"high,omitempty"`
 }
 
-func estimateOf(b belief) *Estimate {
+func estimateOf(b stats.Belief) *Estimate {
 	margin := 1.96 * math.Sqrt(b.Variance)
-	return &Estimate{onScale(b.QoE), new(onScale(b.QoE - margin)), new(onScale(b.QoE + margin))}
+	return &Estimate{playback.OnScale(b.QoE), new(playback.OnScale(b.QoE - margin)), new(playback.OnScale(b.QoE + margin))}
 }
 
-// Cohort describes one cohort. It gives a Refusal for one that is not known.
-func (st *State) Cohort(of playback.Cohort, now time.Time) (CohortDetail, error) {
-	policy := st.Policy(now)
-	c := st.known(of)
+// Cohort describes one cohort. It gives an operator.Refusal for one that is not known.
+func (in Inspector) Cohort(of playback.Cohort) (CohortDetail, error) {
+	l, c := in.l, in.l.cohorts.All[of]
+	for _, pinned := range in.unplayedPins() {
+		if pinned.Cohort == of {
+			c = pinned
+		}
+	}
 	if c == nil {
 		return CohortDetail{}, noPlays(of)
 	}
-	d := CohortDetail{CohortStatus: st.statusOf(c, policy)}
+	d := CohortDetail{CohortStatus: in.statusOf(c)}
 	if d.Phase == playback.PhaseBootstrap || d.Phase == playback.PhaseGuided {
 		fewest := slices.MinFunc(c.Arms, func(a, b *arm) int { return cmp.Compare(a.Result.Weight, b.Result.Weight) })
 		d.Progress = &Progress{
-			Plays: min(int(fewest.Result.Weight), st.MinPlays), MinPlays: st.MinPlays,
-			Measured: len(d.Measured), Budget: min(st.Method.Budget, len(st.catalogue.Treatments)),
+			Plays: min(int(fewest.Result.Weight), l.MinPlays), MinPlays: l.MinPlays,
+			Measured: len(d.Measured), Budget: min(l.Method.Budget, len(l.catalogue.Treatments)),
 		}
 	}
-	if pin := st.overrides.Pin(of); pin.Treatment != nil {
-		d.Pin = &Rule{pin.Scope, pin.Treatment.ID}
+	if pin := l.view.Overrides.Pin(of); pin.Treatment != nil {
+		d.Pin = &operator.Rule{Scope: pin.Scope, Treatment: pin.Treatment.ID}
 	}
-	if st.commands.Paused && st.model != nil {
+	if l.commands.Paused && l.model != nil {
 		d.ResumesIn = c.Phase
 	}
-	predicted := st.predict(c)
-	for place, t := range Treatments(st.catalogue) {
-		entry := TreatmentDetail{Treatment: t, Measured: st.measured(c, place)}
-		entry.Banned = st.overrides.Banned(of, st.catalogue.Treatments[place])
+	predicted := in.predict(c)
+	for place, t := range Treatments(l.catalogue) {
+		entry := TreatmentDetail{Treatment: t, Measured: in.measured(c, place)}
+		entry.Banned = l.view.Overrides.Banned(of, l.catalogue.Treatments[place])
 		if predicted != nil {
 			p := predicted[place]
-			entry.Predicted = estimateOf(belief{p.QoE, p.Deviation * p.Deviation})
+			entry.Predicted = estimateOf(stats.Belief{QoE: p.QoE, Variance: p.Deviation * p.Deviation})
 		}
 		d.Catalogue = append(d.Catalogue, entry)
 	}
@@ -155,58 +151,61 @@ func (st *State) Cohort(of playback.Cohort, now time.Time) (CohortDetail, error)
 }
 
 func noPlays(of playback.Cohort) error {
-	return Refusal(fmt.Sprintf("device: %.60q has reported no plays in %v and %v", of.Device, of.Cluster, of.Content))
+	const text = "device: %.60q has reported no plays in %v and %v"
+	return operator.Refusal(fmt.Sprintf(text, of.Device, of.Cluster, of.Content))
 }
 
 // measured is a treatment's QoE in this stage, or an earlier figure until enough clients have played it.
 // It gives nil if there is neither.
-func (st *State) measured(c *cohort, place int) *Estimate {
-	version := st.catalogue.Treatments[place].Version
+func (in Inspector) measured(c *cohort, place int) *Estimate {
+	l := in.l
+	version := l.catalogue.Treatments[place].Version
 	now := c.Trial[version]
 	if c.Pinned != nil && c.Pinned.Treatment == version {
 		now = &c.Pinned.Result
-	} else if a := c.arm(version); a != nil && st.model != nil {
+	} else if a := c.arm(version); a != nil && l.model != nil {
 		now = &a.Result
 	} else if place == 0 && c.Baseline.Weight > 0 {
 		now = &c.Baseline
 	}
-	if now == nil || !now.trusted() {
-		if s := c.score(version); s != nil {
-			return estimateOf(s.belief)
+	if now == nil || !now.Trusted() {
+		if s := c.score(version); s != nil && c.Source != FromTrial {
+			return estimateOf(s.Belief)
 		}
-		row := st.trialRow(c)
+		row := in.trialRow(c)
 		i := slices.IndexFunc(row, func(r playback.Result) bool { return r.Treatment == place })
 		// The service's own trial has no true figure for a treatment that the cohort stopped.
-		if i >= 0 && (!c.stopped(version) || !st.model.own) {
+		if i >= 0 && (!c.stopped(version) || !l.model.own) {
 			return &Estimate{QoE: row[i].QoE}
 		}
 	}
 	if now == nil || now.Weight == 0 {
 		return nil
 	}
-	return estimateOf(now.belief(st.Formula))
+	return estimateOf(now.Belief(l.Formula))
 }
 
 // trialRow is the results that a cohort's set came from, if they are the trial's.
-func (st *State) trialRow(c *cohort) []playback.Result {
-	if st.model == nil || c.Source != FromTrial {
+func (in Inspector) trialRow(c *cohort) []playback.Result {
+	if in.l.model == nil || c.Source != FromTrial {
 		return nil
 	}
-	return st.model.rows[c.Cohort]
+	return in.l.model.rows[c.Cohort]
 }
 
 // predict estimates every treatment's QoE in a cohort. It gives nil if there is no trial.
-func (st *State) predict(c *cohort) []azeem.Estimate {
+func (in Inspector) predict(c *cohort) []azeem.Estimate {
 	const mostResults = 40 // The work grows with the square of the number of results.
-	if st.model == nil {
+	l := in.l
+	if l.model == nil {
 		return nil
 	}
-	if st.model.estimator == nil {
-		st.model.estimator = azeem.NewEstimator(st.model.matrix, st.pace)
+	if l.model.estimator == nil {
+		l.model.estimator = azeem.NewEstimator(l.model.matrix, in.pause)
 	}
-	device := st.deviceRows(c)
-	if row := st.trialRow(c); row != nil {
+	device := l.deviceRows(c)
+	if row := in.trialRow(c); row != nil {
 		device[0].Results = row[:min(len(row), mostResults)]
 	}
-	return st.model.estimator.Estimate(device, st.pace)
+	return l.model.estimator.Estimate(device, in.pause)
 }

@@ -10,6 +10,6 @@ func TestAnotherTrialShareBeginsANewRunOfTheHoldout(t *testing.T) {
 		w.checkpoint()
 		w.options.TrialShare = share
 		w.crash()
-		equal(t, "a new run", w.Measured(w.clock).Playback.Clients == 0, want)
+		equal(t, "a new run", w.overall().Playback.Clients == 0, want)
 	}
 }

@@ -1,10 +1,11 @@
 package tuning
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"feedfit/playback"
+	"feedfit/playback/guardrail"
+	"feedfit/playback/operator"
 )
 
 // busy is an audience of about 1,500 plays an hour, in which t7 has a fault.
@@ -74,7 +77,7 @@ func onlyBadNews(p *playback.Play) {
 }
 
 func TestAHarmfulTreatmentLosesAllItsTraffic(t *testing.T) {
-	check := func(name string, spoil fault, sends app, change func(*Guardrails), reasons ...Reason) {
+	check := func(name string, spoil fault, sends app, change func(*guardrail.Settings), reasons ...playback.Reason) {
 		cohorts := map[string]playback.Cohort{"trial": newPhone, "onboarding": newPhone, "ready": trialCohort(3)}
 		for phase, of := range cohorts {
 			t.Run(name+"/"+phase, func(t *testing.T) {
@@ -97,26 +100,28 @@ func TestAHarmfulTreatmentLosesAllItsTraffic(t *testing.T) {
 			})
 		}
 	}
-	usual := func(*Guardrails) {}
-	check("black screen, four fields", blackScreen, fourFields, usual, ReasonSlowStarts)
-	check("black screen, all fields", blackScreen, allFields, usual, ReasonFailedStarts, ReasonSlowStarts)
-	check("black screen, old and new apps", blackScreen, oldAndNewApps, usual, ReasonFailedStarts, ReasonSlowStarts)
-	check("low cap", lowCap, allFields, usual, ReasonWatchTime)
-	check("low cap, old and new apps", lowCap, oldAndNewApps, usual, ReasonWatchTime)
-	check("low cap, bounded", lowCap, fourFields, func(g *Guardrails) { g.Degraded = 0.3 }, ReasonDegraded)
+	usual := func(*guardrail.Settings) {}
+	starts := []playback.Reason{playback.ReasonFailedStarts, playback.ReasonSlowStarts}
+	check("black screen, four fields", blackScreen, fourFields, usual, playback.ReasonSlowStarts)
+	check("black screen, all fields", blackScreen, allFields, usual, starts...)
+	check("black screen, old and new apps", blackScreen, oldAndNewApps, usual, starts...)
+	check("low cap", lowCap, allFields, usual, playback.ReasonWatchTime)
+	check("low cap, old and new apps", lowCap, oldAndNewApps, usual, playback.ReasonWatchTime)
+	check("low cap, bounded", lowCap, fourFields,
+		func(g *guardrail.Settings) { g.Margins[playback.ReasonDegraded] = 0.3 }, playback.ReasonDegraded)
 	check("rare errors", func(p *playback.Play, rng *rand.Rand) {
 		p.Stalls = 0
 		oneInTen(crashes)(p, rng)
-	}, onlyBadNews, usual, ReasonErrors)
+	}, onlyBadNews, usual, playback.ReasonErrors)
 	check("greedy, bounded", func(p *playback.Play, _ *rand.Rand) {
 		p.Stalls, p.Bytes.Value = 0, 2*p.Bytes.Value
-	}, allFields, func(g *Guardrails) { g.Data = 0.25 }, ReasonData)
+	}, allFields, func(g *guardrail.Settings) { g.Margins[playback.ReasonData] = 0.25 }, playback.ReasonData)
 }
 
 // Both faults flatter QoE, so without guardrails they win.
 func TestWithNothingToShowItsHarmATreatmentWinsOnQoE(t *testing.T) {
 	for _, spoil := range []fault{blackScreen, lowCap} {
-		w := newWorld(t, func(o *options) { o.Guardrails.SlowStarts = Off })
+		w := newWorld(t, func(o *options) { delete(o.Guardrails.Margins, playback.ReasonSlowStarts) })
 		w.watch(30, busy(trialCohort(3), fourFields, spoil))
 		within(t, "its share", w.served(trialCohort(3))["t7"], 0.85, 0.92)
 	}
@@ -135,14 +140,14 @@ func TestAHarmWithinTheMarginIsNotStopped(t *testing.T) {
 }
 
 func TestAVideoThatWasOnlyPreloadedCountsForItsBytesAlone(t *testing.T) {
-	w, of := newWorld(t, func(o *options) { o.Guardrails.Data = 0.25 }), trialCohort(3)
+	w, of := newWorld(t, func(o *options) { o.Guardrails.Margins[playback.ReasonData] = 0.25 }), trialCohort(3)
 	a := busy(of, allFields, func(p *playback.Play, rng *rand.Rand) {
 		if rng.IntN(2) == 0 {
 			p.PlayMetrics, p.Viewing = playback.PlayMetrics{}, playback.Viewing{Bytes: known(6e6)}
 		}
 	})
 	w.watch(2, a)
-	detail, err := w.Cohort(of, w.clock)
+	detail, err := w.inspect().Cohort(of)
 	must(t, err)
 	within(t, "its QoE over another's", detail.Catalogue[7].Measured.QoE-detail.Catalogue[9].Measured.QoE, -4, 4)
 	w.watchUntilStopped(100, a)
@@ -159,8 +164,8 @@ func TestAStopGivesItsEvidence(t *testing.T) {
 	within(t, "plays", float64(s.Plays), 100, 400)
 	within(t, "reference plays", float64(s.ReferencePlays), 300, 700)
 	equal(t, "status", fmt.Sprint(w.overall().Stopped), "[{t7 slow_starts 1}]")
-	equal(t, "census", w.Census(w.clock).Stops[ReasonSlowStarts], 1)
-	equal(t, "cohorts with a stop", w.Cohorts(Query{Stopped: true}, w.clock).Total, 1)
+	equal(t, "census", w.overall().Stops[playback.ReasonSlowStarts], 1)
+	equal(t, "cohorts with a stop", w.inspect().Cohorts(Query{Stopped: true}).Total, 1)
 }
 
 func TestABlackScreenIsFoundWhereMostStartsAreSlowAnyway(t *testing.T) {
@@ -187,7 +192,7 @@ func TestWithNoHoldoutTheOtherTreatmentsAreTheReference(t *testing.T) {
 	a.faults["t8"] = blackScreen
 	w.watch(3, a)
 	equal(t, "stops", w.stops(of), "t7 slow_starts, t8 slow_starts")
-	equal(t, "against", w.status(of).Stopped[0].Against, AgainstOthers)
+	equal(t, "against", w.status(of).Stopped[0].Against, playback.AgainstOthers)
 }
 
 func TestAQuietCohortStopsItForItselfOrFollowsItsDevice(t *testing.T) {
@@ -222,7 +227,7 @@ func TestOneClientCanNeitherCauseAStopNorPreventOne(t *testing.T) {
 		flooder := viewer{plays: 2000}
 		for range 30 {
 			for id := flooder.id; id < flooder.id+2000; id++ {
-				if treatment, _ := w.policy().Assign(id, of); treatment.ID == flooded && id%clientGroups == 0 {
+				if treatment, _ := w.policy().Assign(id, of); treatment.ID == flooded && id%24 == 0 {
 					flooder.id = id
 					w.visit(flood, flooder, map[string]float64{})
 					break
@@ -294,7 +299,7 @@ func TestAProbationThatStaysUnclearIsDecidedByItsMean(t *testing.T) {
 }
 
 func TestAProbationWithTooFewClientsToJudgeFails(t *testing.T) {
-	w, of := newWorld(t, func(o *options) { o.Guardrails.Retry = 2 * day }), trialCohort(3)
+	w, of := newWorld(t, func(o *options) { o.Guardrails.Retry, o.Floor = 2*day, 0.01 }), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	a.viewers, a.visits = 200, 50
 	w.watchUntilStopped(20, a)
@@ -305,14 +310,16 @@ func TestAProbationWithTooFewClientsToJudgeFails(t *testing.T) {
 }
 
 func TestAPauseOrAPinDoesNotUseUpAProbation(t *testing.T) {
-	for begin, end := range map[Action]Action{ActionPause: ActionResume, ActionPin: ActionUnpin} {
+	ends := map[operator.Action]operator.Action{operator.Pause: operator.Resume, operator.Pin: operator.Unpin}
+	for begin, end := range ends {
 		w, of := newWorld(t, nil), trialCohort(3)
 		a := busy(of, fourFields, blackScreen)
 		w.watchUntilStopped(10, a)
-		w.clock = w.clock.Add(w.Guardrails.Retry)
+		w.clock = w.clock.Add(w.guardrails.Retry)
 		w.round()
 		must(t, w.do(begin, of, "t9"))
-		w.clock = w.clock.Add(w.Guardrails.Retry + day)
+		w.clock = w.clock.Add(w.guardrails.Retry + day)
+		w.round()
 		must(t, w.do(end, of, ""))
 		a.visits, a.faults = 100, nil
 		w.watch(3, a)
@@ -325,7 +332,7 @@ func TestAStoppedTreatmentThatBecomesTheDefaultIsHeldToTheDefaultsRule(t *testin
 		t.Helper()
 		w := newWorld(t, ownTrial)
 		w.watchUntilStopped(200, busy(newPhone, allFields, spoil))
-		w.SetFiles(Files{Catalogue: catalogueOf(t, "t0,0", "t7,7", "t7,7", "t0,0")})
+		w.setFiles(playback.Files{Catalogue: catalogueOf(t, "t0,0", "t7,7", "t7,7", "t0,0")})
 		w.round()
 		equal(t, "stops", w.stops(newPhone), want)
 	}
@@ -360,24 +367,24 @@ func TestOperatorsCanOverrideAStop(t *testing.T) {
 		return w
 	}
 	w := stopped()
-	must(t, w.do(ActionPin, of, "t7"))
+	must(t, w.do(operator.Pin, of, "t7"))
 	w.watch(3, busy(of, fourFields, blackScreen))
 	equal(t, "pinned", w.set(of)+", "+w.stops(of), "t7, t7 slow_starts")
-	must(t, w.do(ActionUnpin, of, ""))
+	must(t, w.do(operator.Unpin, of, ""))
 	equal(t, "its share when unpinned", w.served(of)["t7"], 0)
-	must(t, w.do(ActionRestart, of, ""))
+	must(t, w.do(operator.Restart, of, ""))
 	equal(t, "restarted", w.set(of)+w.stops(of), "t11 t3 t7")
 
 	w = stopped()
-	w.options.Guardrails.SlowStarts = Off
+	delete(w.options.Guardrails.Margins, playback.ReasonSlowStarts)
 	w.crash()
 	w.round()
 	equal(t, "with the guardrail off", w.set(of)+w.stops(of), "t10 t11 t7 t8 t9")
 
 	w = stopped()
-	w.SetFiles(Files{catalogueOf(t, "t7,7", "t7,7.5"), w.options.Trial})
+	w.setFiles(filesOf(catalogueOf(t, "t7,7", "t7,7.5"), w.options.Trial))
 	equal(t, "with new parameters", w.set(of)+w.stops(of), "t10 t11 t7 t8 t9")
-	w.SetFiles(w.options.Files)
+	w.setFiles(w.options.Files)
 	equal(t, "its share after a rollback", w.served(of)["t7"], 0)
 }
 
@@ -437,13 +444,13 @@ func TestPredictionsDoNotLearnAStoppedTreatmentsFlatteringQoE(t *testing.T) {
 	sibling.Content = playback.SD
 	w.watch(100, busy(newPhone, allFields, lowCap))
 	w.play(sibling, 5)
-	w.clock = w.clock.Add(w.Patience + day)
+	w.clock = w.clock.Add(w.ExploreFor + day)
 	w.round()
 	equal(t, "a quiet sibling's share of it", fmt.Sprint(w.status(sibling).Source, w.served(sibling)["t7"]), "predicted0")
 }
 
 func TestNewDevicesFollowAStopThatMostOfTheirClusterHasMade(t *testing.T) {
-	w, poor := newWorld(t, func(o *options) { o.Guardrails.Degraded = 0.3 }), newPhone
+	w, poor := newWorld(t, func(o *options) { o.Guardrails.Margins[playback.ReasonDegraded] = 0.3 }), newPhone
 	poor.Cluster = playback.Poor
 	audienceOf := func(device string, spoil fault) audience {
 		return busy(playback.Cohort{Device: device, Cluster: playback.Good, Content: playback.HD}, fourFields, spoil)
@@ -471,7 +478,7 @@ func TestTreatmentsThatOnlyTrailedAStoppedOneComeBack(t *testing.T) {
 	a, trailing := busy(newPhone, fourFields, lowCap), func(m Measurement) bool { return m.Stopped }
 	w.watch(40, a)
 	equal(t, "some trailed it", slices.ContainsFunc(w.status(newPhone).Measured, trailing), true)
-	w.Guardrails.Degraded = 0.3
+	w.guardrails.Margins[playback.ReasonDegraded] = 0.3
 	w.watchUntilStopped(5, a)
 	equal(t, "some still do", slices.ContainsFunc(w.status(newPhone).Measured, trailing), false)
 	equal(t, "set's size", len(w.served(newPhone)), 5)
@@ -479,26 +486,27 @@ func TestTreatmentsThatOnlyTrailedAStoppedOneComeBack(t *testing.T) {
 
 // Format 1 stored no evidence.
 func TestAWinnerFromBeforeGuardrailsIsStoppedByNewPlays(t *testing.T) {
-	w, of := newWorld(t, func(o *options) { o.Guardrails.SlowStarts = Off }), trialCohort(3)
+	w, of := newWorld(t, func(o *options) { delete(o.Guardrails.Margins, playback.ReasonSlowStarts) }), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	w.watch(30, a)
 	w.checkpoint()
-	stored := w.documents[nameOf(of)]
-	w.documents[nameOf(of)] = regexp.MustCompile(`,"evidence":\{.*?\}`).ReplaceAll(stored, nil)
-	within(t, "bytes taken out", float64(len(stored)-len(w.documents[nameOf(of)])), 1000, 10_000)
-	w.options.Guardrails = DefaultGuardrails()
+	delete(w.documents, "guardrail/good/hd/old3")
+	w.options.Guardrails = guardrail.DefaultSettings()
 	w.crash()
 	w.round()
 	within(t, "its share", w.served(of)["t7"], 0.85, 0.92)
 	w.watchUntilStopped(3, a)
 }
 
-func TestEvidenceIsStoredExactly(t *testing.T) {
+func TestDocumentsAreStoredExactly(t *testing.T) {
 	w := newWorld(t, nil)
-	w.watch(3, busy(newPhone, allFields, nil))
-	want := w.cohorts[newPhone].Evidence
+	w.watch(3, busy(newPhone, allFields, blackScreen))
 	w.checkpoint()
 	w.crash()
-	equal(t, "treatments", len(want), 4)
-	equal(t, "the change", cmp.Diff(want, w.cohorts[newPhone].Evidence, cmp.AllowUnexported(evidence{})), "")
+	for _, name := range []string{"cohort/good/hd/new", "guardrail/good/hd/new", "gain"} {
+		var stored, again any
+		document, err := w.group.Encode(name)
+		must(t, errors.Join(err, json.Unmarshal(w.documents[name], &stored), json.Unmarshal(document, &again)))
+		equal(t, "the change in "+name, cmp.Diff(stored, again), "")
+	}
 }

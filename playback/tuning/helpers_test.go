@@ -2,6 +2,7 @@ package tuning
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -13,6 +14,10 @@ import (
 
 	"feedfit/playback"
 	"feedfit/playback/azeem"
+	"feedfit/playback/experiment"
+	"feedfit/playback/guardrail"
+	"feedfit/playback/learner"
+	"feedfit/playback/operator"
 )
 
 const treatments = 12
@@ -22,24 +27,29 @@ func hill(best int) func(int) float64 {
 	return func(treatment int) float64 { return 0.05 + 0.03*math.Abs(float64(treatment-best)) }
 }
 
-// world is a state with clients to serve, a clock that tests move, and a store in memory.
+// world is tuning and its peers, with clients to serve, a clock that tests move, and a store in memory.
 type world struct {
-	*State
+	*Learner
+	group       *learner.Group
+	guardrails  *guardrail.Learner
+	experiments *experiment.Learner
+
 	t       testing.TB
 	options options
 	clock   time.Time
 	rng     *rand.Rand
 	stalls  func(treatment int) float64
 
-	log       []playback.Entry // The log has the entries that have not been trimmed.
+	log       []playback.Entry // not yet trimmed
 	position  uint64
 	documents map[string][]byte
-	stored    []byte // stored holds the commands.
+	stored    []byte // the commands
 }
 
 type options struct {
 	Settings
-	Files
+	playback.Files
+	Guardrails guardrail.Settings
 }
 
 // everywhere is given to a command that takes no cohort.
@@ -65,6 +75,10 @@ func catalogueOf(t testing.TB, replacements ...string) *playback.Catalogue {
 	return catalogue
 }
 
+func filesOf(catalogue *playback.Catalogue, trial *playback.Trial) playback.Files {
+	return playback.Files{Catalogue: catalogue, Trial: trial}
+}
+
 func trialCohort(i int) playback.Cohort {
 	return playback.Cohort{
 		Device: fmt.Sprint("old", i%5), Cluster: playback.Good + playback.Cluster(i/5), Content: playback.HD,
@@ -75,7 +89,7 @@ func trialCohort(i int) playback.Cohort {
 func newWorld(t testing.TB, change func(*options)) *world {
 	w := &world{
 		t: t, clock: time.Unix(1_800_000_000, 0).UTC(), rng: rand.New(rand.NewPCG(1, 0)), stalls: hill(9),
-		options:   options{DefaultSettings(), Files{catalogueOf(t), &playback.Trial{}}},
+		options:   options{DefaultSettings(), filesOf(catalogueOf(t), &playback.Trial{}), guardrail.DefaultSettings()},
 		documents: map[string][]byte{}, stored: []byte("{}"),
 	}
 	w.options.MinPlays = 2000
@@ -93,39 +107,54 @@ func newWorld(t testing.TB, change func(*options)) *world {
 	return w
 }
 
-// crash starts a new state on what the last one had stored.
+// crash starts new learners on what the last ones had stored.
 func (w *world) crash() {
 	w.t.Helper()
-	w.State = New(w.options.Settings, w.options.Files, azeem.Unpaced)
-	var commands Commands
-	must(w.t, json.Unmarshal(w.stored, &commands))
-	w.SetCommands(commands)
-	names := slices.Collect(maps.Keys(w.documents))
-	LoadOrder(names)
-	for _, name := range names {
-		must(w.t, w.Load(name, w.documents[name]))
+	commands := new(operator.Commands)
+	must(w.t, json.Unmarshal(w.stored, commands))
+	w.group = learner.NewGroup(w.options.Files, commands)
+	docs, settings := &w.group.Documents, w.options.Settings
+	w.Learner, w.guardrails = New(settings, docs), guardrail.New(w.options.Guardrails, settings.Settings, docs)
+	w.experiments = experiment.New(experiment.Settings{MaxClients: 10_000}, settings.Scoring, docs)
+	w.group.Learners, w.group.Leads = []learner.Learner{w.guardrails, w.Learner, w.experiments}, true
+	for _, name := range learner.Order(slices.Collect(maps.Keys(w.documents))) {
+		must(w.t, w.group.Load(name, w.documents[name]))
 	}
 	w.fold()
 }
 
-func (w *world) do(action Action, of playback.Cohort, treatment string) error {
-	command := Command{Action: action, Treatment: treatment}
+func (w *world) setFiles(files playback.Files) {
+	w.group.Set(files, w.group.Commands)
+	w.inspect()
+}
+
+// inspect has the learners fold in the log and publish.
+func (w *world) inspect() Inspector {
+	w.fold()
+	return w.Inspect(w.group.Publish(), azeem.Unpaced)
+}
+
+func (w *world) do(action operator.Action, of playback.Cohort, treatment string) error {
+	command := operator.Command{Action: action, Treatment: treatment}
 	if of != everywhere {
 		command.Scope = of.Scope()
 	}
 	return w.run(command)
 }
 
-func (w *world) run(command Command) error {
-	commands, err := w.With(command, w.clock)
-	if err == nil {
-		w.SetCommands(commands)
-		w.stored, err = json.Marshal(commands)
+func (w *world) run(command operator.Command) error {
+	facts, refusal := w.inspect().Check(command)
+	commands, err := w.group.Commands.With(command, facts)
+	if refusal != nil || err != nil {
+		return errors.Join(refusal, err)
 	}
+	w.group.Set(w.group.Files, &commands)
+	w.inspect()
+	w.stored, err = json.Marshal(commands)
 	return err
 }
 
-func (w *world) policy() *playback.Policy { return w.Policy(w.clock) }
+func (w *world) policy() *playback.Policy { return w.group.Policy }
 
 func (w *world) report(client uint64, of playback.Cohort, stalls func(int) float64) {
 	treatment, served := w.policy().Assign(client, of)
@@ -144,33 +173,37 @@ func (w *world) append(plays ...playback.Play) {
 }
 
 func (w *world) fold() {
-	cursor := w.Cursor()
-	folded := func(e playback.Entry) bool { return e.Position <= cursor[e.Partition] }
-	w.Fold(slices.DeleteFunc(slices.Clone(w.log), folded), w.clock)
-	w.Evict(false)
+	w.group.Now = w.clock
+	w.group.Publish()
+	cursor := w.group.Cursor()
+	for i, e := range w.log {
+		if e.Position > cursor[e.Partition] {
+			w.group.Fold(&w.log[i])
+		}
+	}
 }
 
-// save writes what is urgent, and the cohorts of a checkpoint.
-func (w *world) save(checkpoint []playback.Cohort) {
+func (w *world) save(names []string) {
 	w.t.Helper()
-	for len(checkpoint) > 0 || w.HasUrgent() {
-		batch, rest, err := w.NextBatch(checkpoint, 3)
+	for _, name := range names {
+		document, err := w.group.Encode(name)
 		must(w.t, err)
-		maps.Copy(w.documents, batch.Documents)
-		maps.DeleteFunc(w.documents, func(_ string, document []byte) bool { return document == nil })
-		w.Saved(batch)
-		checkpoint = rest
+		w.documents[name] = document
+		if document == nil {
+			delete(w.documents, name)
+		}
+		w.group.Saved(map[string][]byte{name: document})
 	}
 }
 
 func (w *world) checkpoint() {
 	w.fold()
-	w.save(w.StartCheckpoint())
+	w.save(w.group.UnsavedNames())
 	w.log = nil
 }
 
 func (w *world) finishTrial() {
-	for w.overall().Trial != nil {
+	for w.inspect().Status().Trial != nil {
 		w.play(newPhone, 1000)
 	}
 }
@@ -178,13 +211,16 @@ func (w *world) finishTrial() {
 func (w *world) round() {
 	w.t.Helper()
 	w.fold()
-	w.Advance(w.clock)
-	if training := w.Training(); training != nil {
-		training.Run(azeem.Unpaced)
-		training.Install()
-		w.Advance(w.clock)
+	for range 2 { // The second pass sees what the first has stopped, and has any predictor that it asked for.
+		for w.group.Advance() {
+		}
+		if training := w.Training(); training != nil {
+			training.Run(azeem.Unpaced)
+			training.Install()
+		}
+		w.group.Publish()
 	}
-	w.save(nil)
+	w.save(w.group.UrgentNames())
 	if len(w.log) > 10_000 {
 		w.checkpoint()
 	}
@@ -200,17 +236,24 @@ func (w *world) play(of playback.Cohort, plays int) {
 }
 
 func (w *world) status(of playback.Cohort) CohortStatus {
-	w.fold()
-	all := w.Cohorts(Query{Limit: 1000}, w.clock).Cohorts
+	all := w.inspect().Cohorts(Query{Limit: 1000}).Cohorts
 	if i := slices.IndexFunc(all, func(s CohortStatus) bool { return s.Cohort == of }); i >= 0 {
 		return all[i]
 	}
 	return CohortStatus{}
 }
 
-func (w *world) overall() Status {
-	w.fold()
-	return w.Status(w.clock)
+// overall is the learners' parts of the service's status.
+type overall struct {
+	Status
+	operator.Controls
+	experiment.Report
+	Census
+}
+
+func (w *world) overall() overall {
+	in := w.inspect()
+	return overall{in.Status(), w.group.Commands.Clone(), w.experiments.Report(&w.group.View, azeem.Unpaced), in.Census()}
 }
 
 // until plays for as long as it takes the cohort to reach a phase.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"feedfit/playback"
+	"feedfit/playback/operator"
 )
 
 func TestACohortExploresAgainstItsControlAndSettles(t *testing.T) {
@@ -79,7 +80,7 @@ func TestAQuietCohortIsServedFromItsDeviceUntilItGrows(t *testing.T) {
 		quiet.Content, w.stalls = playback.UHD, hill(best)
 		w.play(quiet, 5)
 		w.until(newPhone, playback.PhaseReady)
-		w.clock = w.clock.Add(w.Patience)
+		w.clock = w.clock.Add(w.ExploreFor)
 		w.round()
 		equal(t, "source", w.status(quiet).Source, FromPrediction)
 		within(t, want+"'s share of "+w.set(quiet), w.served(quiet)[want], 0.4, 0.6)
@@ -139,7 +140,7 @@ func TestTheServiceRunsItsOwnTrialAndRenewsIt(t *testing.T) {
 		"trial bootstraptrue")
 	within(t, "t10's share", w.served(trialCohort(1))["t10"], 0.15, 1)
 
-	must(t, w.do(ActionTrial, everywhere, ""))
+	must(t, w.do(operator.Trial, everywhere, ""))
 	equal(t, "phase while it is renewed", w.status(trialCohort(1)).Phase, playback.PhaseReady)
 	runTrial(2, 4)
 	within(t, "t4's share", w.served(trialCohort(1))["t4"], 0.15, 1)

@@ -1,76 +1,99 @@
 package tuning
 
 import (
-	"time"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"feedfit/playback"
+	"feedfit/playback/learner"
 )
 
-// Policy says what every client should be served now. It returns the same one until something changes.
-func (st *State) Policy(now time.Time) *playback.Policy {
-	st.prepare(now)
-	if st.policyStale {
-		st.policy, st.policyStale = st.newPolicy(), false
-		st.completePolicy()
-		st.policy.Catalogue, st.policy.Version = st.catalogue, st.versionOf(st.policy)
+// Publish says which treatment every client gets.
+func (l *Learner) Publish(p *playback.Policy, v *learner.View) {
+	l.view = v
+	l.reconcileChanges(p.Stops)
+	if l.served == nil {
+		l.served = l.newPolicy()
 	}
-	return st.policy
+	s := l.served
+	p.Version, p.Sets, p.Others, p.Overrides, p.Trial = s.Version, s.Sets, s.Others, s.Overrides, s.Trial
+	trial := l.trials.state.Trial
+	p.Holdout = l.Holdout
+	p.Terms = playback.HoldoutTerms{Default: p.Default.Version, Share: l.Holdout, Trial: trial.Number}
+	if trial.Running {
+		p.Terms.TrialRunning, p.Terms.TrialShare = true, l.TrialShare
+	}
 }
 
-func (st *State) newPolicy() *playback.Policy {
-	p := &playback.Policy{Default: st.catalogue.Default(), Holdout: st.Holdout}
-	if st.commands.Paused {
+// newPolicy gives as its version a sum of hashes, which does not depend on a map's order.
+func (l *Learner) newPolicy() *playback.Policy {
+	commands, _ := json.Marshal(l.commands) // They were read from JSON.
+	p := &playback.Policy{Version: hashOf("%s %d %g", commands, l.catalogue.Default().Version, l.Holdout)}
+	if l.commands.Paused {
 		return p
 	}
-	p.Overrides = st.overrides
-	if st.trialRuns() {
-		p.Trial = st.trialPolicy()
+	p.Overrides = l.view.Overrides
+	if l.trialRuns() {
+		l.addTrial(p)
 	}
-	if st.model == nil {
+	if l.model == nil {
 		return p
 	}
-	p.Others = st.setOf(st.newCohort(playback.Cohort{}))
-	p.Sets = make(map[playback.Cohort]*playback.Set, len(st.cohorts))
-	for of, c := range st.cohorts {
+	setOf := func(c *cohort) *playback.Set {
 		if c.set == nil {
-			c.set = st.setOf(c)
+			l.makeSet(c)
 		}
-		p.Sets[of] = c.set
-		st.pace()
+		p.Version += c.setHash
+		return c.set
+	}
+	p.Others = setOf(l.newCohort(playback.Cohort{}))
+	p.Sets = make(map[playback.Cohort]*playback.Set, len(l.cohorts.All))
+	for of, c := range l.cohorts.All {
+		p.Sets[of] = setOf(c)
 	}
 	return p
 }
 
-// setOf shares the cohort's table, which is replaced and never changed.
-func (st *State) setOf(c *cohort) *playback.Set {
-	set := &playback.Set{Stage: c.Stage, Counts: c.counts(), Table: c.Table}
-	for _, place := range st.places(c.running()) {
-		set.Treatments = append(set.Treatments, st.catalogue.Treatments[place])
-	}
-	return set
+func hashOf(format string, args ...any) uint64 {
+	return xxhash.Sum64(fmt.Appendf(nil, format, args...))
 }
 
-func (st *State) trialPolicy() *playback.TrialPolicy {
-	trial := &playback.TrialPolicy{Number: st.summary.Trial.Number, Share: st.TrialShare}
-	for place, treatment := range st.catalogue.Treatments {
-		if !st.banned[place] {
-			trial.Treatments = append(trial.Treatments, treatment)
+// makeSet shares the cohort's table, which is replaced and never changed.
+func (l *Learner) makeSet(c *cohort) {
+	c.set = &playback.Set{
+		Stage: c.Stage, Ready: c.Phase == playback.PhaseReady, Covered: l.model.covers(c.Cohort),
+		Counts: c.counts(), Table: c.Table,
+	}
+	for _, place := range l.places(c.running()) {
+		c.set.Treatments = append(c.set.Treatments, l.catalogue.Treatments[place])
+	}
+	c.setHash = hashOf("%v %d %d %d", c.Cohort, c.Stage, c.set.Counts, c.running())
+}
+
+func (l *Learner) addTrial(p *playback.Policy) {
+	p.Trial = &playback.TrialPolicy{Number: l.trials.state.Trial.Number, Share: l.TrialShare}
+	for place, treatment := range l.catalogue.Treatments {
+		if !slices.Contains(l.banned, place) {
+			p.Trial.Treatments = append(p.Trial.Treatments, treatment)
 		}
 	}
-	if st.summary.Trial.Closed {
-		trial.Cohorts = map[playback.Cohort]bool{}
+	p.Version += hashOf("%d %g %d", p.Trial.Number, p.Trial.Share, l.version)
+	if l.trials.state.Trial.Closed {
+		p.Trial.Cohorts = map[playback.Cohort]bool{}
 	}
-	trial.Excluded = map[playback.Cohort][]*playback.Treatment{}
-	for of, c := range st.cohorts {
-		if !st.inTrial(c) {
+	for of, c := range l.cohorts.All {
+		if !l.inTrial(c) {
 			continue
 		}
-		if trial.Cohorts != nil {
-			trial.Cohorts[of] = true
+		if p.Trial.Cohorts != nil {
+			p.Trial.Cohorts[of] = true
+			p.Version += hashOf("%v", of)
 		}
-		if excluded := st.excludedFromTrial(c); excluded != nil {
-			trial.Excluded[of] = excluded
+		for _, s := range c.stops {
+			p.Version += hashOf("%v %d", of, s.Treatment)
 		}
 	}
-	return trial
 }

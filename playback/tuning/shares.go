@@ -8,11 +8,12 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"feedfit/playback"
+	"feedfit/playback/stats"
 )
 
 // chancesOfBest is the share of its draws that a Thompson sampler would give
 // each belief. It integrates, so the same beliefs always give the same shares.
-func chancesOfBest(beliefs []belief) []float64 {
+func chancesOfBest(beliefs []stats.Belief) []float64 {
 	const points = 64
 	chances := make([]float64, len(beliefs))
 	for point := range points {

@@ -13,7 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"feedfit/playback"
+	"feedfit/playback/operator"
 )
+
+const newPhoneName = "cohort/good/hd/new"
 
 func TestACrashAtAnyMomentChangesNoCountAndNoAssignment(t *testing.T) {
 	w := newWorld(t, nil)
@@ -48,14 +51,14 @@ func TestControlsActAtOnceAndOutliveACrash(t *testing.T) {
 		}
 	}
 	check(nil, "t10 t11 t7 t8 t9", "t11 t3 t7")
-	check(w.do(ActionPin, newPhone, "T8"), "t10 t11 t7 t8 t9", "t8")
-	check(w.do(ActionPause, everywhere, ""), "t0", "t0")
-	check(w.do(ActionResume, everywhere, ""), "t10 t11 t7 t8 t9", "t8")
-	check(w.do(ActionBan, everywhere, "t8"), "t10 t11 t6 t7 t9", "t11 t3 t7")
-	equal(t, "pinning it", fmt.Sprint(w.do(ActionPin, old, "t8")), `treatment: "t8" is banned`)
-	check(w.do(ActionUnban, everywhere, "t8"), "t10 t11 t7 t8 t9", "t11 t3 t7")
-	check(w.do(ActionRestart, old, ""), "t11 t3 t7", "t11 t3 t7")
-	must(t, w.do(ActionBan, everywhere, "t7"))
+	check(w.do(operator.Pin, newPhone, "T8"), "t10 t11 t7 t8 t9", "t8")
+	check(w.do(operator.Pause, everywhere, ""), "t0", "t0")
+	check(w.do(operator.Resume, everywhere, ""), "t10 t11 t7 t8 t9", "t8")
+	check(w.do(operator.Ban, everywhere, "t8"), "t10 t11 t6 t7 t9", "t11 t3 t7")
+	equal(t, "pinning it", fmt.Sprint(w.do(operator.Pin, old, "t8")), `treatment: "t8" is banned`)
+	check(w.do(operator.Unban, everywhere, "t8"), "t10 t11 t7 t8 t9", "t11 t3 t7")
+	check(w.do(operator.Restart, old, ""), "t11 t3 t7", "t11 t3 t7")
+	must(t, w.do(operator.Ban, everywhere, "t7"))
 	equal(t, "a banned treatment is in a bootstrap set", strings.Contains(w.set(old)+w.set(newPhone), "t7"), false)
 }
 
@@ -65,7 +68,7 @@ func TestABanInAnyPhaseLeavesAWayToReady(t *testing.T) {
 			w := newWorld(t, nil)
 			w.until(newPhone, phase)
 			id := w.status(newPhone).Treatments[arm].ID
-			must(t, w.do(ActionBan, everywhere, id))
+			must(t, w.do(operator.Ban, everywhere, id))
 			equal(t, "its share", w.served(newPhone)[id], 0)
 			w.round()
 			w.until(newPhone, playback.PhaseReady)
@@ -104,13 +107,13 @@ func TestAChangedTreatmentLosesItsPlaceAndTheOthersKeepTheirResults(t *testing.T
 }
 
 func TestARollbackOfTheCatalogueLosesNothing(t *testing.T) {
-	for name, other := range map[string]func(Files) Files{
-		"one changed":  func(f Files) Files { return Files{catalogueOf(t, "t9,9", "t9,9.5"), f.Trial} },
-		"new default":  func(f Files) Files { return Files{catalogueOf(t, "t0,0", "t0,0.5"), f.Trial} },
-		"all renamed":  func(f Files) Files { return Files{catalogueOf(t, "\nt", "\nu"), f.Trial} },
-		"and no trial": func(Files) Files { return Files{Catalogue: catalogueOf(t, "\nt", "\nu")} },
-		"smaller": func(f Files) Files {
-			smaller := Files{catalogueOf(t, "t9,9\nt10,10\nt11,11\n", ""), new(playback.Trial)}
+	for name, other := range map[string]func(playback.Files) playback.Files{
+		"one changed":  func(f playback.Files) playback.Files { return filesOf(catalogueOf(t, "t9,9", "t9,9.5"), f.Trial) },
+		"new default":  func(f playback.Files) playback.Files { return filesOf(catalogueOf(t, "t0,0", "t0,0.5"), f.Trial) },
+		"all renamed":  func(f playback.Files) playback.Files { return filesOf(catalogueOf(t, "\nt", "\nu"), f.Trial) },
+		"and no trial": func(playback.Files) playback.Files { return filesOf(catalogueOf(t, "\nt", "\nu"), nil) },
+		"smaller": func(f playback.Files) playback.Files {
+			smaller := filesOf(catalogueOf(t, "t9,9\nt10,10\nt11,11\n", ""), new(playback.Trial))
 			for _, row := range f.Trial.Cohorts {
 				smaller.Trial.Cohorts = append(smaller.Trial.Cohorts, playback.Row{Cohort: row.Cohort, Results: row.Results[:9]})
 			}
@@ -126,9 +129,9 @@ func TestARollbackOfTheCatalogueLosesNothing(t *testing.T) {
 			return append(all, w.overall().Gain)
 		}
 		want := describe()
-		for _, files := range []Files{other(original), original, other(original), original} {
+		for _, files := range []playback.Files{other(original), original, other(original), original} {
 			w.options.Files = files
-			w.SetFiles(files)
+			w.setFiles(files)
 			w.round()
 			w.checkpoint()
 			w.crash()
@@ -143,9 +146,9 @@ func TestARollbackAfterAnotherTrialGoesBackToTheFirst(t *testing.T) {
 	w := newWorld(t, func(o *options) { o.Trial, o.TrialShare, o.MinPlays = nil, 1, 300 })
 	w.finishTrial()
 	original, want := w.options.Files, w.set(newPhone)
-	w.SetFiles(Files{Catalogue: catalogueOf(t, "\nt", "\nu")})
+	w.setFiles(playback.Files{Catalogue: catalogueOf(t, "\nt", "\nu")})
 	equal(t, "tuned from", w.overall().TunedFrom, TunedFromNothing)
-	must(t, w.do(ActionTrial, everywhere, ""))
+	must(t, w.do(operator.Trial, everywhere, ""))
 	w.finishTrial()
 	equal(t, "a new treatment is served", strings.Contains(w.set(newPhone), "u9"), true)
 	w.options.Files = original
@@ -157,8 +160,8 @@ func TestAFollowerThatLoadsOldDocumentsServesWhatTheLeaderDoes(t *testing.T) {
 	leader := newWorld(t, nil)
 	cohorts := playThreeWays(leader)
 	stale := maps.Clone(leader.documents)
-	must(t, leader.do(ActionBan, everywhere, "t7"))
-	must(t, leader.do(ActionRestart, newPhone, ""))
+	must(t, leader.do(operator.Ban, everywhere, "t7"))
+	must(t, leader.do(operator.Restart, newPhone, ""))
 	follower := *leader
 	follower.documents = stale
 	follower.crash()
@@ -216,26 +219,21 @@ func TestAPlayFadesFromItsOwnTime(t *testing.T) {
 func TestTheFullestCohortTakesUnder44kB(t *testing.T) {
 	w := newWorld(t, nil)
 	w.until(newPhone, playback.PhaseReady)
-	// The cohort has a stop for each treatment of the built-in catalogue but one, and one of them is on probation.
-	c := w.cohorts[newPhone]
-	for _, treatment := range w.catalogue.Treatments[1:] {
-		if c.arm(treatment.Version) == nil && len(c.Stops) == 0 {
-			w.addStop(c, treatment.Version, Finding{Reason: ReasonWatchTime, Against: AgainstDefault})
-			c.Stops[0].Until = w.clock
-		}
-	}
-	for i := range uint64(14) {
-		w.addStop(c, i, Finding{Reason: ReasonSlowStarts, Against: AgainstDefault})
-	}
 	for _, changed := range []string{"t9,9", "t8,8", "t7,7", "t11,11", "t3,3"} {
-		w.SetFiles(Files{catalogueOf(t, changed, changed+".5"), w.options.Trial})
-		w.stalls = hill(9)
+		w.setFiles(filesOf(catalogueOf(t, changed, changed+".5"), w.options.Trial))
 		for range 20 {
 			w.play(newPhone, 3000)
 		}
 	}
-	equal(t, "arms and stops", fmt.Sprint(len(c.Arms), len(c.Stops)), "6 15")
 	w.checkpoint()
+	// It has a stop for each treatment of the built-in catalogue but one, and one more arm for a probation.
+	const guardrailName = "guardrail/good/hd/new"
+	stop := `{"treatment":1,"reason":"slow_starts","against":"default","until":"2100-01-01T00:00:00Z"}`
+	stops := `{"stops":[` + strings.Repeat(stop+",", 14) + stop + "],"
+	w.documents[guardrailName] = bytes.Replace(w.documents[guardrailName], []byte("{"), []byte(stops), 1)
+	c := w.cohorts.All[newPhone]
+	equal(t, "arms, and those that were interrupted", fmt.Sprint(len(c.Arms), len(c.Interrupted.Arms)), "5 5")
+	const probationBytes = 3000
 	heap := func() float64 {
 		var stats runtime.MemStats
 		runtime.GC()
@@ -245,12 +243,12 @@ func TestTheFullestCohortTakesUnder44kB(t *testing.T) {
 	const copies = 500
 	before := heap()
 	for i := range copies {
-		device := fmt.Sprint("new", i)
-		document := bytes.Replace(w.documents[nameOf(newPhone)], []byte(`"new"`), []byte(`"`+device+`"`), 1)
-		must(t, w.Load("cohort/good/hd/"+device, document))
+		for _, name := range []string{newPhoneName, guardrailName} {
+			must(t, w.group.Load(fmt.Sprint(name, i), w.documents[name]))
+		}
 	}
-	w.policy()
-	within(t, "bytes", (heap()-before)/copies, 38_000, 44_000)
+	w.inspect()
+	within(t, "bytes", (heap()-before)/copies+probationBytes, 38_000, 44_000)
 	runtime.KeepAlive(w)
 }
 
@@ -266,8 +264,8 @@ func TestInventedNamesAreBoundedAndCrowdOutNothing(t *testing.T) {
 			}
 		}
 		w.play(late, 3)
-		within(t, "cohorts", float64(len(w.cohorts)), 0, 57)
-		within(t, "documents", float64(len(w.documents)), 0, 58)
+		within(t, "cohorts", float64(len(w.cohorts.All)), 0, 57)
+		within(t, "documents", float64(len(w.documents)), 0, 2*57+2)
 	}
 	equal(t, "the measured cohort's phase", w.status(newPhone).Phase, playback.PhaseReady)
 	equal(t, "the newcomer's plays", w.status(late).Plays, 90)
@@ -279,12 +277,15 @@ func TestADamagedDocumentIsRefused(t *testing.T) {
 	for _, document := range []string{
 		`[]`, `{"network_cluster":"fast"}`, start + `"phase":"ready"}`, start + `"phase":"default","traffic":"AAAA"}`,
 		start + `"phase":"default","traffic":7}`, start + `"phase":"default","archive":[null]}`,
-		start + `"phase":"default","evidence":{"1":null}}`, start + `"phase":"default","evidence":{"1":"AAAA"}}`,
+		start + `"phase":"default","interrupted":{"phase":"ready"}}`,
 	} {
-		err := w.Load(nameOf(newPhone), []byte(document))
+		err := w.group.Load(newPhoneName, []byte(document))
 		if err == nil || !strings.Contains(err.Error(), `"cohort/good/hd/new" is damaged`) {
 			t.Errorf("%s: %v", document, err)
 		}
 	}
-	must(t, w.Load(nameOf(newPhone), []byte(start+`"phase":"default"}`)))
+	for _, document := range []string{`{"evidence":{"1":null}}`, `{"evidence":{"1":"AAAA"}}`} {
+		equal(t, document+" is refused", w.group.Load("guardrail/good/hd/new", []byte(document)) != nil, true)
+	}
+	must(t, w.group.Load(newPhoneName, []byte(start+`"phase":"default"}`)))
 }

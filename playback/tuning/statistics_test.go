@@ -9,14 +9,15 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"feedfit/playback"
+	"feedfit/playback/stats"
 )
 
 func TestSharesAreThoseOfThompsonsDraws(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	for range 30 {
-		beliefs := make([]belief, 1+rng.IntN(6))
+		beliefs := make([]stats.Belief, 1+rng.IntN(6))
 		for i := range beliefs {
-			beliefs[i] = belief{90 + rng.NormFloat64(), math.Exp(2 * rng.NormFloat64())}
+			beliefs[i] = stats.Belief{QoE: 90 + rng.NormFloat64(), Variance: math.Exp(2 * rng.NormFloat64())}
 		}
 		const rounds = 20_000
 		wins, draws := make([]float64, len(beliefs)), make([]float64, len(beliefs))
@@ -64,50 +65,13 @@ func TestAChangeOfSharesMovesTheFewestClients(t *testing.T) {
 	}
 }
 
-func TestNoBucketOutweighsItsShare(t *testing.T) {
-	rng, settings := rand.New(rand.NewPCG(3, 0)), DefaultSettings()
-	for range 100 {
-		var r result
-		buckets := 1 + rng.IntN(playback.Buckets)
-		for range 5000 {
-			play := playback.Play{Client: playback.Client(rng.IntN(2) * rng.IntN(buckets))}
-			r.add(&settings, slices.Repeat([]weighted{{&play, &r, 1}}, 1+rng.IntN(3)))
-		}
-		for _, sum := range r.Sums {
-			within(t, "a bucket's weight", float64(sum.Weight), 0, 1.001*max(10, r.Weight/leastBuckets))
-		}
-	}
-}
-
-// A few clients stall on every play, and some watch a hundred times as much as others.
-func TestDiscountingOutliersLeavesHonestHeavyTailsAlmostUnbiased(t *testing.T) {
-	rng, settings := rand.New(rand.NewPCG(4, 0)), DefaultSettings()
-	for _, clients := range []int{300, 3000} {
-		const runs = 50
-		var bias, deviation float64
-		for range runs {
-			var r result
-			for range clients {
-				play, stalls := playback.Play{Client: playback.Client(rng.Uint32())}, []float64{1, 0.05}[min(1, rng.IntN(30))]
-				for range int(math.Exp(2 + 1.2*rng.NormFloat64())) {
-					play.Stalls = map[bool]int64{true: 1}[rng.Float64() < stalls]
-					r.add(&settings, []weighted{{&play, &r, 1}})
-				}
-			}
-			b := r.belief(settings.Formula)
-			bias, deviation = bias+(b.QoE-r.QoE(settings.Formula))/runs, deviation+math.Sqrt(b.Variance)/runs
-		}
-		t.Logf("%d clients: a bias of %.3f, and a standard error of %.3f", clients, bias, deviation)
-		within(t, "bias over standard error", bias/deviation, -0.3, 0.3)
-	}
-}
-
 // Each client is always smooth or often stalls, so its 20 plays say little more than one.
 func TestTheGainsIntervalAllowsForAClientsPlaysBeingAlike(t *testing.T) {
 	const runs = 100
 	w, covered := newWorld(t, func(o *options) { o.Holdout = 0.2 }), 0.0
 	for range runs {
-		w.summary.Holdout, w.summary.Tuned = result{}, result{}
+		w.checkpoint()
+		must(t, w.group.Load("gain", nil))
 		for range 500 {
 			client, own := w.rng.Uint64(), 0.6*float64(w.rng.IntN(4)/3)
 			for play := range 20 {

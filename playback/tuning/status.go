@@ -1,12 +1,14 @@
 package tuning
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"feedfit/playback"
+	"feedfit/playback/azeem"
+	"feedfit/playback/operator"
 )
 
 // CohortStatus is one cohort, as docs/admin.md describes it.
@@ -20,7 +22,7 @@ type CohortStatus struct {
 	Treatments []TreatmentStatus `json:"treatments"`
 	Measured   []Measurement     `json:"measured,omitempty"`
 	Stopped    []StopStatus      `json:"stopped,omitempty"`
-	Holdout    *GroupStatus      `json:"holdout,omitempty"`
+	Holdout    *HoldoutStatus    `json:"holdout,omitempty"`
 	TrialPlays int64             `json:"trial_plays,omitempty"`
 }
 
@@ -39,72 +41,109 @@ type Measurement struct {
 	Stopped bool    `json:"stopped,omitempty"`
 }
 
-// GroupStatus is the plays of a group of clients.
-type GroupStatus struct {
+// HoldoutStatus is the plays of a cohort's holdout.
+type HoldoutStatus struct {
 	Plays int64    `json:"plays"`
 	QoE   *float64 `json:"qoe"`
+}
+
+// StopStatus is a stopped treatment in one cohort.
+type StopStatus struct {
+	ID string `json:"id"`
+	playback.Ruling
+}
+
+// StopCount is how many cohorts have stopped one treatment for one reason.
+type StopCount struct {
+	ID      string          `json:"id"`
+	Reason  playback.Reason `json:"reason"`
+	Cohorts int             `json:"cohorts"`
+}
+
+// Inspector answers operators' questions. It changes nothing that is stored or served.
+type Inspector struct {
+	l      *Learner
+	policy *playback.Policy
+	pause  azeem.Pace
+}
+
+// Inspect takes the policy that the learner has just been published in, and a function to call during long work.
+func (l *Learner) Inspect(policy *playback.Policy, pause azeem.Pace) Inspector {
+	return Inspector{l, policy, pause}
 }
 
 // Census counts cohorts and their stops. It never changes.
 type Census struct {
 	Phases  map[playback.Phase]int
-	Stops   map[Reason]int
-	Stopped []StopCount
+	Stops   map[playback.Reason]int
+	Stopped []StopCount // the commonest, which bounds the status and the labels of metrics
 }
 
 // Census counts the cohorts.
-func (st *State) Census(now time.Time) Census {
-	census, policy := Census{Phases: map[playback.Phase]int{}}, st.Policy(now)
-	for _, c := range st.cohorts {
-		census.Phases[st.phaseOf(c, policy)]++
+func (in Inspector) Census() Census {
+	const mostStopCounts = 100
+	census := Census{map[playback.Phase]int{}, map[playback.Reason]int{}, []StopCount{}}
+	counts := map[StopCount]int{}
+	for _, c := range in.l.cohorts.All {
+		census.Phases[in.phaseOf(c)]++
+		for _, s := range in.stopsOf(c) {
+			counts[StopCount{ID: s.ID, Reason: s.Reason}]++
+			census.Stops[s.Reason]++
+		}
 	}
-	census.Stopped, census.Stops = st.stopCounts()
+	for key, count := range counts {
+		census.Stopped = append(census.Stopped, StopCount{key.ID, key.Reason, count})
+	}
+	slices.SortFunc(census.Stopped, func(a, b StopCount) int {
+		return cmp.Or(b.Cohorts-a.Cohorts, cmp.Compare(a.ID, b.ID), cmp.Compare(a.Reason, b.Reason))
+	})
+	census.Stopped = census.Stopped[:min(len(census.Stopped), mostStopCounts)]
 	return census
 }
 
+func (in Inspector) stopsOf(c *cohort) (stops []StopStatus) {
+	for _, s := range c.stops {
+		if place, known := in.l.catalogue.FindVersion(s.Treatment); known {
+			stops = append(stops, StopStatus{in.l.catalogue.Treatments[place].ID, s.Ruling})
+		}
+	}
+	return stops
+}
+
 // phaseOf is the phase that a cohort is served in.
-func (st *State) phaseOf(c *cohort, policy *playback.Policy) playback.Phase {
+func (in Inspector) phaseOf(c *cohort) playback.Phase {
 	switch {
-	case policy.Others != nil:
+	case in.policy.Others != nil:
 		return c.Phase
-	case policy.Trial != nil && st.inTrial(c):
+	case in.policy.Trial != nil && in.l.inTrial(c):
 		return playback.PhaseTrial
 	}
 	return playback.PhaseDefault
 }
 
-func (st *State) qoeOf(r *result) *float64 {
-	if r == nil || r.Weight == 0 {
-		return nil
-	}
-	return new(r.belief(st.Formula).QoE)
-}
-
-// onScale trims a score that a change of level took past the ends of QoE.
-func onScale(qoe float64) float64 { return min(max(qoe, 0), 100) }
-
-func (st *State) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
-	s := CohortStatus{Cohort: c.Cohort, Phase: st.phaseOf(c, policy), Plays: c.AllPlays, TrialPlays: c.TrialPlays}
-	s.Stopped = st.stopsOf(c)
+func (in Inspector) statusOf(c *cohort) CohortStatus {
+	l, policy := in.l, in.policy
+	s := CohortStatus{Cohort: c.Cohort, Phase: in.phaseOf(c), Plays: c.AllPlays, TrialPlays: c.TrialPlays}
+	s.Stopped = in.stopsOf(c)
 	if policy.Others != nil {
 		s.Source, s.Since = c.Source, c.Since
-		s.Holdout = &GroupStatus{c.HoldoutPlays, st.qoeOf(&c.Baseline)}
+		s.Holdout = &HoldoutStatus{c.HoldoutPlays, c.Baseline.QoEOrNil(l.Formula)}
 	}
-	for _, r := range st.results(c, func(s score) bool { return s.Done }) {
-		t := st.catalogue.Treatments[r.Treatment]
-		s.Measured = append(s.Measured, Measurement{t.ID, onScale(r.QoE), c.score(t.Version).Stopped})
+	for _, r := range l.results(c, func(s score) bool { return s.Done }) {
+		t := l.catalogue.Treatments[r.Treatment]
+		s.Measured = append(s.Measured, Measurement{t.ID, playback.OnScale(r.QoE), c.score(t.Version).Stopped})
 	}
-	s.Pinned = st.pinned(c.Cohort) != nil
+	s.Pinned = l.pinned(c.Cohort) != nil
 	switch pinned := policy.Overrides.Pin(c.Cohort).Treatment; {
 	case pinned != nil:
-		place, _ := st.catalogue.FindVersion(pinned.Version)
-		s.Treatments = []TreatmentStatus{{pinned.ID, 1, c.Plays[pinned.Version], st.bestKnownQoE(c, place)}}
+		place, _ := l.catalogue.FindVersion(pinned.Version)
+		s.Treatments = []TreatmentStatus{{pinned.ID, 1, c.Plays[pinned.Version], in.bestKnownQoE(c, place)}}
 	case policy.Others != nil:
 		counts := c.counts()
-		for i, place := range st.places(c.running()) {
-			t := st.catalogue.Treatments[place]
+		for i, place := range l.places(c.running()) {
+			t := l.catalogue.Treatments[place]
 			share := float64(counts[i]) / playback.Slots
-			s.Treatments = append(s.Treatments, TreatmentStatus{t.ID, share, c.Plays[t.Version], st.bestKnownQoE(c, place)})
+			s.Treatments = append(s.Treatments, TreatmentStatus{t.ID, share, c.Plays[t.Version], in.bestKnownQoE(c, place)})
 		}
 	case s.Phase == playback.PhaseTrial:
 		draws := map[*playback.Treatment]float64{}
@@ -115,20 +154,21 @@ func (st *State) statusOf(c *cohort, policy *playback.Policy) CohortStatus {
 			if draws[t] == 0 {
 				continue
 			}
-			entry := TreatmentStatus{t.ID, draws[t] / float64(len(policy.Trial.Treatments)), 0, st.qoeOf(c.Trial[t.Version])}
+			entry := TreatmentStatus{ID: t.ID, Share: draws[t] / float64(len(policy.Trial.Treatments))}
 			if r := c.Trial[t.Version]; r != nil {
-				entry.Plays = int64(math.Round(r.Weight))
+				entry.Plays, entry.QoE = int64(math.Round(r.Weight)), r.QoEOrNil(l.Formula)
 			}
 			s.Treatments = append(s.Treatments, entry)
 		}
 	default:
-		s.Treatments = []TreatmentStatus{{policy.Default.ID, 1, c.Plays[policy.Default.Version], st.qoeOf(&c.Baseline)}}
+		t := policy.Default
+		s.Treatments = []TreatmentStatus{{t.ID, 1, c.Plays[t.Version], c.Baseline.QoEOrNil(l.Formula)}}
 	}
 	return s
 }
 
-func (st *State) bestKnownQoE(c *cohort, place int) *float64 {
-	if e := st.measured(c, place); e != nil {
+func (in Inspector) bestKnownQoE(c *cohort, place int) *float64 {
+	if e := in.measured(c, place); e != nil {
 		return &e.QoE
 	}
 	return nil
@@ -136,13 +176,8 @@ func (st *State) bestKnownQoE(c *cohort, place int) *float64 {
 
 // Status is tuning as a whole, as docs/admin.md describes it.
 type Status struct {
-	Controls
 	TunedFrom string       `json:"tuned_from"`
 	Trial     *TrialStatus `json:"trial"`
-	Holdout   GroupStatus  `json:"holdout"`
-	Tuned     GroupStatus  `json:"tuned"`
-	Gain      *Gain        `json:"gain"`
-	Stopped   []StopCount  `json:"stopped"`
 }
 
 // TrialStatus is the trial that is running.
@@ -152,13 +187,6 @@ type TrialStatus struct {
 	Goal  int64     `json:"goal"`
 }
 
-// Gain is the QoE of tuned clients less the holdout's, with a 95% interval.
-type Gain struct {
-	QoE  float64 `json:"qoe"`
-	Low  float64 `json:"low"`
-	High float64 `json:"high"`
-}
-
 // These values say what cohorts are tuned from.
 const (
 	TunedFromNothing = "nothing"
@@ -166,51 +194,41 @@ const (
 	TunedFromOwn     = "own_trial"
 )
 
-// Mode is what is being served, in outline.
-type Mode struct {
-	Paused    bool
-	TunedFrom string
-	Trial     uint16 // Trial is the running trial's number, or 0.
+// TunedFrom is cheap to call.
+func (in Inspector) TunedFrom() string {
+	switch {
+	case in.l.model == nil:
+		return TunedFromNothing
+	case in.l.model.own:
+		return TunedFromOwn
+	}
+	return TunedFromFile
 }
 
-// Mode gives the current mode, and is cheap to call.
-func (st *State) Mode(now time.Time) Mode {
-	st.prepare(now)
-	m := Mode{Paused: st.commands.Paused, TunedFrom: TunedFromNothing}
-	if st.model != nil && st.model.own {
-		m.TunedFrom = TunedFromOwn
-	} else if st.model != nil {
-		m.TunedFrom = TunedFromFile
-	}
-	if st.trialRuns() {
-		m.Trial = st.summary.Trial.Number
-	}
-	return m
-}
-
-// Status gives the controls, the trial and the gain.
-func (st *State) Status(now time.Time) Status {
-	st.prepare(now)
-	group := func(r *result) GroupStatus {
-		r.fade(st.now, st.HalfLife)
-		return GroupStatus{int64(math.Round(r.Weight)), st.qoeOf(r)}
-	}
-	holdout, tuned := &st.summary.Holdout, &st.summary.Tuned
-	s := Status{
-		Controls:  st.commands.clone(),
-		TunedFrom: st.Mode(now).TunedFrom, Holdout: group(holdout), Tuned: group(tuned),
-	}
-	s.Stopped, _ = st.stopCounts()
-	if st.trialRuns() {
-		plays, goal := st.trialProgress()
-		s.Trial = &TrialStatus{st.summary.Trial.Since, int64(math.Round(plays)), int64(goal)}
-	}
-	if holdout.trusted() && tuned.trusted() {
-		h, t := holdout.belief(st.Formula), tuned.belief(st.Formula)
-		degreesOfFreedom := float64(min(len(holdout.Buckets), len(tuned.Buckets)) - 1)
-		student := distuv.StudentsT{Sigma: math.Sqrt(h.Variance + t.Variance), Nu: degreesOfFreedom}
-		gain, margin := t.QoE-h.QoE, student.Quantile(0.975)
-		s.Gain = &Gain{gain, gain - margin, gain + margin}
+// Status describes the trials.
+func (in Inspector) Status() Status {
+	s := Status{TunedFrom: in.TunedFrom()}
+	if in.l.trialRuns() {
+		plays, goal := in.l.trialProgress()
+		s.Trial = &TrialStatus{in.l.trials.state.Trial.Since, int64(math.Round(plays)), int64(goal)}
 	}
 	return s
+}
+
+// Check refuses a restart or a trial that cannot be carried out, and gives the facts for any command's own checks.
+func (in Inspector) Check(command operator.Command) (operator.Facts, error) {
+	l := in.l
+	facts := operator.Facts{Now: l.view.Now, Catalogue: l.catalogue, MostRules: l.MaxCohorts}
+	if trial := l.trials.state.Trial; !trial.Running {
+		facts.NextTrial = trial.nextNumber()
+	}
+	switch of, _ := command.Scope.Cohort(); {
+	case command.Action == operator.Trial && l.TrialShare == 0:
+		return facts, operator.Refusal("trial-share: is 0; start the service with --trial-share above 0")
+	case command.Action == operator.Restart && l.model == nil:
+		return facts, operator.Refusal("device: no cohort can explore until there are trial results")
+	case command.Action == operator.Restart && l.cohorts.All[of] == nil:
+		return facts, noPlays(of)
+	}
+	return facts, nil
 }

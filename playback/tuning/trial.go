@@ -8,15 +8,15 @@ import (
 	"time"
 
 	"feedfit/playback"
+	"feedfit/playback/stats"
 )
 
 // trialState is the service's own trials. Its JSON is stored.
 type trialState struct {
-	Number  uint16    `json:"number"` // Number is that of the latest trial, or 0 if there has been none.
+	Number  uint16    `json:"number"` // of the latest, or 0 if there has been none
 	Running bool      `json:"running"`
 	Since   time.Time `json:"since,omitzero"`
-	// Closed means that the trial has more cohorts to choose from than it takes.
-	Closed bool `json:"closed,omitempty"`
+	Closed  bool      `json:"closed,omitempty"` // it has more cohorts to choose from than it takes
 }
 
 // trialCell is one result of a finished trial. Its JSON is stored.
@@ -25,49 +25,55 @@ type trialCell struct {
 	Treatment uint64  `json:"treatment"`
 	QoE       float64 `json:"qoe"`
 	Plays     float64 `json:"plays"`
+	Age       uint8   `json:"age,omitempty"` // how many trials have ended since
 }
 
-func (st *State) trialRuns() bool { return st.summary.Trial.Running && st.TrialShare > 0 }
+func (l *Learner) trialRuns() bool { return l.trials.state.Trial.Running && l.TrialShare > 0 }
+
+func (l *Learner) trialChanged() {
+	l.docs.Urgent(l.trials.state)
+	l.served = nil
+}
 
 func (t *trialState) nextNumber() uint16 { return t.Number%math.MaxUint16 + 1 }
 
 // beginTrial leaves a choice among too many cohorts to Advance, so that only one replica makes it.
-func (st *State) beginTrial() {
-	trial := &st.summary.Trial
-	*trial = trialState{Number: trial.nextNumber(), Running: true, Since: st.now}
-	trial.Closed, st.chosenAt = len(st.cohorts) > st.TrialCohorts, time.Time{}
-	st.summaryChanged()
+func (l *Learner) beginTrial() {
+	trial := &l.trials.state.Trial
+	*trial = trialState{Number: trial.nextNumber(), Running: true, Since: l.view.Now}
+	trial.Closed, l.trials.chosenAt = len(l.cohorts.All) > l.TrialCohorts, time.Time{}
+	l.trialChanged()
 	if !trial.Closed {
-		st.chooseTrialCohorts()
+		l.chooseTrialCohorts()
 	}
 }
 
-func (st *State) inTrial(c *cohort) bool {
-	return st.summary.Trial.Running && c.TrialNumber == st.summary.Trial.Number
+func (l *Learner) inTrial(c *cohort) bool {
+	return l.trials.state.Trial.Running && c.TrialNumber == l.trials.state.Trial.Number
 }
 
 // chooseTrialCohorts takes the busiest cohorts, marking each down for every
 // busier one of its device, and less for those of its cluster. Members count
 // double, so that results are not thrown away over a small change in traffic.
-func (st *State) chooseTrialCohorts() {
+func (l *Learner) chooseTrialCohorts() {
 	const every = time.Minute
-	if st.summary.Trial.Closed && st.now.Sub(st.chosenAt) < every {
+	if l.trials.state.Trial.Closed && l.view.Now.Sub(l.trials.chosenAt) < every {
 		return
 	}
-	st.chosenAt = st.now
-	if !st.summary.Trial.Closed && len(st.cohorts) > st.TrialCohorts {
-		st.summary.Trial.Closed = true
-		st.summaryChanged()
+	l.trials.chosenAt = l.view.Now
+	if !l.trials.state.Trial.Closed && len(l.cohorts.All) > l.TrialCohorts {
+		l.trials.state.Trial.Closed = true
+		l.trialChanged()
 	}
-	ranked := slices.Collect(maps.Values(st.cohorts))
-	if st.summary.Trial.Closed {
+	ranked := slices.Collect(maps.Values(l.cohorts.All))
+	if l.trials.state.Trial.Closed {
 		priority := make(map[*cohort]float64, len(ranked))
 		byPriority := func(a, b *cohort) int {
 			return cmp.Or(cmp.Compare(priority[b], priority[a]), a.Compare(b.Cohort))
 		}
 		for _, c := range ranked {
-			priority[c] = c.traffic(st.now, st.HalfLife)
-			if st.inTrial(c) {
+			priority[c] = c.RecentPlays(l.view.Now, l.HalfLife)
+			if l.inTrial(c) {
 				priority[c] *= 2
 			}
 		}
@@ -81,109 +87,128 @@ func (st *State) chooseTrialCohorts() {
 		slices.SortFunc(ranked, byPriority)
 	}
 	for rank, c := range ranked {
-		if chosen := rank < st.TrialCohorts; chosen != st.inTrial(c) {
+		if chosen := rank < l.TrialCohorts; chosen != l.inTrial(c) {
 			c.leaveTrial()
 			if chosen {
-				c.TrialNumber = st.summary.Trial.Number
+				c.TrialNumber = l.trials.state.Trial.Number
 			}
-			st.changed(c)
+			l.changed(c)
 		}
 	}
 }
 
 // trialProgress gives the plays that count toward the trial's end, and how many end it.
-func (st *State) trialProgress() (plays, goal float64) {
+func (l *Learner) trialProgress() (plays, goal float64) {
 	var busy float64
-	for _, c := range st.cohorts {
-		if !st.inTrial(c) {
+	for _, c := range l.cohorts.All {
+		if !l.inTrial(c) {
 			continue
 		}
 		for treatment, r := range c.Trial {
-			if st.inCatalogue(treatment) {
+			if l.inCatalogue(treatment) {
 				plays += r.Weight
 			}
 		}
-		if c.Traffic.trusted() {
+		if c.Traffic.Trusted() {
 			busy++
 		}
 	}
-	if st.TrialPlays > 0 {
-		return plays, float64(st.TrialPlays)
+	if l.TrialPlays > 0 {
+		return plays, float64(l.TrialPlays)
 	}
-	return plays, max(1, busy) * float64(st.MinPlays*(len(st.catalogue.Treatments)-len(st.banned)))
+	return plays, max(1, busy) * float64(l.MinPlays*(len(l.catalogue.Treatments)-len(l.banned)))
 }
 
 // runTrial keeps the trial's cohorts current, and ends it when it is due and has results.
-func (st *State) runTrial() {
-	st.chooseTrialCohorts()
-	plays, goal := st.trialProgress()
-	old := st.now.Sub(st.summary.Trial.Since) > st.TrialAge
+func (l *Learner) runTrial() {
+	l.chooseTrialCohorts()
+	plays, goal := l.trialProgress()
+	old := l.view.Now.Sub(l.trials.state.Trial.Since) > l.TrialAge
 	if plays < goal && !old {
 		return
 	}
-	cells := st.trialCells()
-	if cells == nil && (st.model == nil || !old) { // There are no results to tune from yet.
+	cells := l.trialCells()
+	if cells == nil && (l.model == nil || !old) { // There are no results to tune from yet.
 		return
 	}
-	st.summary.Trial.Running = false
+	l.trials.state.Trial.Running = false
 	if cells != nil {
-		// The last trial is kept for a rollback if it has treatments that this one could not try.
-		if slices.ContainsFunc(st.ownTrial, func(cell trialCell) bool { return !st.inCatalogue(cell.Treatment) }) {
-			st.earlierTrial = st.ownTrial
+		t := &l.trials
+		if t.fileModel != nil {
+			t.state.File = t.fileModel.digest
 		}
-		st.dropUntried(cells)
-		if st.fileModel != nil {
-			st.summary.File = st.fileModel.digest
-		}
-		st.summary.OwnTrialIsNewer, st.ownTrial, st.trialsUnsaved, st.ownModelStale = true, cells, true, true
+		t.state.OwnTrialIsNewer, t.results.Cells, t.ownFitted = true, slices.Concat(cells, l.carriedOver(cells)), false
+		l.docs.Urgent(t.results)
 	}
-	st.summaryChanged()
-	st.reconcileAll()
+	l.trialChanged()
+	l.reconcileAll()
 }
 
-// dropUntried takes from the earlier trial the catalogue's treatments that a new one has no results for, such as banned
-// ones. It would otherwise have tried more of the catalogue, and be used in the new one's place with no rollback.
-func (st *State) dropUntried(cells []trialCell) {
-	tried := st.triedBy(cells)
-	st.earlierTrial = slices.DeleteFunc(st.earlierTrial, func(cell trialCell) bool {
-		return st.inCatalogue(cell.Treatment) && !tried[cell.Treatment]
-	})
+// carriedOver gives the earlier results of treatments that have left the catalogue, for a rollback. Each is moved to
+// the level of a new trial's cells, by what both tried in its cohort.
+func (l *Learner) carriedOver(cells []trialCell) (kept []trialCell) {
+	const mostAge = 8
+	type place struct {
+		playback.Cohort
+		treatment uint64
+	}
+	latest, shifts := map[place]float64{}, map[playback.Cohort]stats.Ratio{}
+	for _, cell := range cells {
+		latest[place{cell.Cohort, cell.Treatment}] = cell.QoE
+	}
+	for _, old := range l.trials.results.Cells {
+		if qoe, both := latest[place{old.Cohort, old.Treatment}]; both {
+			shift := shifts[old.Cohort]
+			shift.Add(qoe-old.QoE, 1)
+			shifts[old.Cohort] = shift
+		} else if !l.inCatalogue(old.Treatment) && old.Age < mostAge {
+			kept = append(kept, old)
+		}
+	}
+	for i := range kept {
+		if shift, known := shifts[kept[i].Cohort]; known {
+			kept[i].QoE += shift.Value()
+		}
+		kept[i].Age++
+	}
+	return kept
 }
 
 // trialCells gives the results that rest on enough plays, and the stops, in cohorts that have two to compare.
-func (st *State) trialCells() (cells []trialCell) {
-	enough := min(float64(st.MinPlays)/2, 200)
-	for _, of := range slices.SortedFunc(maps.Keys(st.cohorts), playback.Cohort.Compare) {
-		c := st.cohorts[of]
+func (l *Learner) trialCells() (cells []trialCell) {
+	enough := min(float64(l.MinPlays)/2, 200)
+	for _, of := range slices.SortedFunc(maps.Keys(l.cohorts.All), playback.Cohort.Compare) {
+		c := l.cohorts.All[of]
 		var row []playback.Result
-		for _, place := range st.places(slices.Sorted(maps.Keys(c.Trial))) {
-			if r := c.Trial[st.catalogue.Treatments[place].Version]; r.Weight >= enough {
-				row = append(row, playback.Result{Treatment: place, QoE: r.belief(st.Formula).QoE, Plays: r.Weight})
+		for _, place := range l.places(slices.Sorted(maps.Keys(c.Trial))) {
+			if r := c.Trial[l.catalogue.Treatments[place].Version]; r.Weight >= enough {
+				row = append(row, playback.Result{Treatment: place, QoE: r.Belief(l.Formula).QoE, Plays: r.Weight})
 			}
 		}
-		row = st.demote(row, c.ownStops())
-		if len(row) < min(2, len(st.catalogue.Treatments)) {
+		row = l.demote(c, row)
+		if len(row) < min(2, len(l.catalogue.Treatments)) {
 			continue
 		}
 		for _, r := range row {
-			cells = append(cells, trialCell{of, st.catalogue.Treatments[r.Treatment].Version, r.QoE, r.Plays})
+			cells = append(cells, trialCell{of, l.catalogue.Treatments[r.Treatment].Version, r.QoE, r.Plays, 0})
 		}
 	}
 	return cells
 }
 
-// rowsOf keeps the results of the treatments that the catalogue still has.
-func (st *State) rowsOf(cells []trialCell) (rows []playback.Row) {
+// rowsOf keeps the results of the treatments that a catalogue has, in cohorts that have two to compare.
+func rowsOf(cells []trialCell, catalogue *playback.Catalogue) (rows []playback.Row) {
+	results := map[playback.Cohort][]playback.Result{}
 	for _, cell := range cells {
-		place, known := st.catalogue.FindVersion(cell.Treatment)
-		if !known {
-			continue
+		if place, known := catalogue.FindVersion(cell.Treatment); known {
+			result := playback.Result{Treatment: place, QoE: cell.QoE, Plays: cell.Plays}
+			results[cell.Cohort] = append(results[cell.Cohort], result)
 		}
-		if len(rows) == 0 || rows[len(rows)-1].Cohort != cell.Cohort {
-			rows = append(rows, playback.Row{Cohort: cell.Cohort})
+	}
+	for _, of := range slices.SortedFunc(maps.Keys(results), playback.Cohort.Compare) {
+		if len(results[of]) >= min(2, len(catalogue.Treatments)) {
+			rows = append(rows, playback.Row{Cohort: of, Results: results[of]})
 		}
-		last := &rows[len(rows)-1]
-		last.Results = append(last.Results, playback.Result{Treatment: place, QoE: cell.QoE, Plays: cell.Plays})
 	}
 	return rows
 }

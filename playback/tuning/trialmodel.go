@@ -2,101 +2,151 @@ package tuning
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"feedfit/playback"
 	"feedfit/playback/azeem"
+	"feedfit/playback/learner"
 )
+
+// trials are the results that cohorts may be tuned from: an operator's file, and the service's own trials.
+type trials struct {
+	state    *trialsState
+	results  *trialResults
+	chosenAt time.Time // when the running trial's cohorts were last chosen
+
+	files               playback.Files // that the models were fitted for
+	fileModel, ownModel *trialModel    // either may be nil
+	ownFitted           bool
+}
+
+// trialsState is a document.
+type trialsState struct {
+	learner.Document
+	trialChoice
+}
+
+type trialChoice struct {
+	Trial           trialState `json:"trial"`
+	File            uint64     `json:"file,omitempty"` // the last trial file's digest, as of any own trial's end
+	OwnTrialIsNewer bool       `json:"own_trial_is_newer,omitempty"`
+}
+
+// Valid implements learner.Stored.
+func (*trialsState) Valid() bool { return true }
+
+// trialResults is a document, with each treatment's results from the last of the service's trials that could try it.
+type trialResults struct {
+	learner.Document
+	Cells []trialCell `json:"cells"`
+}
+
+// Valid implements learner.Stored.
+func (*trialResults) Valid() bool { return true }
+
+const stateName, resultsName = "state", "trials"
+
+func newTrials(docs *learner.Documents) trials {
+	t := trials{state: new(trialsState), results: new(trialResults)}
+	docs.Add(stateName, t.state)
+	docs.Add(resultsName, t.results)
+	return t
+}
+
+// load says whether the document is one of these, and differs from the one that it replaces.
+func (t *trials) load(name string, document []byte, docs *learner.Documents) (changed bool, err error) {
+	switch name {
+	case stateName:
+		next := new(trialsState)
+		if err = docs.Decode(name, document, next); err == nil {
+			changed, t.state = next.trialChoice != t.state.trialChoice, next
+		}
+	case resultsName:
+		next := new(trialResults)
+		if err = docs.Decode(name, document, next); err == nil {
+			changed, t.results = !slices.Equal(next.Cells, t.results.Cells), next
+		}
+	}
+	if changed && name == resultsName {
+		t.ownFitted = false
+	}
+	return changed, err
+}
+
+// choose takes the newer of the file and the service's own trial. A file is new when its results are.
+// The file that the service's own trial replaced stays the older, whatever files have been served since.
+func (t *trials) choose(files playback.Files, budget int, docs *learner.Documents) *trialModel {
+	if files != t.files {
+		t.files, t.fileModel, t.ownFitted = files, nil, false
+		if files.Trial != nil {
+			t.fileModel = newModel(files.Trial.Cohorts, files.Catalogue, 0)
+		}
+	}
+	if !t.ownFitted {
+		// A cohort that the service's own trial barely reached does better to explore.
+		least := min(budget, len(files.Catalogue.Treatments))
+		t.ownModel, t.ownFitted = newModel(rowsOf(t.results.Cells, files.Catalogue), files.Catalogue, least), true
+		if t.ownModel != nil {
+			t.ownModel.own = true
+		}
+	}
+	if t.fileModel != nil && t.fileModel.digest != t.state.File && !t.state.OwnTrialIsNewer {
+		t.state.File = t.fileModel.digest
+		docs.Urgent(t.state)
+	}
+	if t.fileModel == nil || t.state.OwnTrialIsNewer && t.fileModel.digest == t.state.File && t.ownModel != nil {
+		return t.ownModel
+	}
+	return t.fileModel
+}
 
 // trialModel is a trial's results, and what is fitted to them.
 type trialModel struct {
-	digest    uint64
-	own       bool // The service ran the trial itself.
-	rows      map[playback.Cohort][]playback.Result
+	digest    uint64 // of the results, whatever the catalogue's order
+	own       bool
+	rows      map[playback.Cohort][]playback.Result // of the cohorts that it covers
 	matrix    *azeem.Matrix
 	bootstrap []int
-	predictor *azeem.Model     // The predictor is nil until it is trained.
-	estimator *azeem.Estimator // The estimator is nil until someone asks for a cohort's detail.
+	predictor *azeem.Model     // nil until it is trained
+	estimator *azeem.Estimator // nil until someone asks for a cohort's detail
 
-	otherBootstraps map[string][]int // The key is a set's size and the places that it leaves out.
+	bootstraps map[string][]int // by the places that they leave out
 }
 
-// bootstrapWithout remembers its answers, since one ban can have thousands of cohorts ask for the same set.
-func (m *trialModel) bootstrapWithout(size int, excluded []int) []int {
-	const mostRemembered = 256
-	key := fmt.Sprint(size, excluded)
-	set, known := m.otherBootstraps[key]
-	if known {
-		return set
-	}
-	if m.otherBootstraps == nil || len(m.otherBootstraps) == mostRemembered {
-		m.otherBootstraps = map[string][]int{}
-	}
-	m.otherBootstraps[key] = m.matrix.Bootstrap(size, excluded...)
-	return m.otherBootstraps[key]
-}
-
-// digestOf names results by their content, whatever the catalogue's order. It is 0 for none.
-func (st *State) digestOf(rows []playback.Row) (digest uint64) {
-	for _, row := range rows {
-		for _, r := range row.Results {
-			id := st.catalogue.Treatments[r.Treatment].ID
-			digest += xxhash.Sum64(fmt.Appendln(nil, row.Device, row.Cluster, row.Content, id, r.QoE))
-		}
-	}
-	return digest
-}
-
-func (st *State) newModel(rows []playback.Row, own bool) *trialModel {
+// newModel covers the cohorts that have a least number of results. It gives nil if there are no rows.
+func newModel(rows []playback.Row, catalogue *playback.Catalogue, least int) *trialModel {
 	if len(rows) == 0 {
 		return nil
 	}
-	m := &trialModel{digest: st.digestOf(rows), own: own, rows: map[playback.Cohort][]playback.Result{}}
-	m.matrix = azeem.NewMatrix(rows, azeem.NewFeatures(st.catalogue), st.pace)
+	m := &trialModel{rows: map[playback.Cohort][]playback.Result{}}
+	m.matrix = azeem.NewMatrix(rows, azeem.NewFeatures(catalogue), azeem.Unpaced)
 	for _, row := range rows {
-		// A cohort that the service's own trial barely reached does better to explore.
-		if !own || len(row.Results) >= min(st.Method.Budget, len(st.catalogue.Treatments)) {
+		if len(row.Results) >= least {
 			m.rows[row.Cohort] = row.Results
+		}
+		for _, r := range row.Results {
+			id := catalogue.Treatments[r.Treatment].ID
+			m.digest += xxhash.Sum64(fmt.Appendln(nil, row.Device, row.Cluster, row.Content, id, r.QoE))
 		}
 	}
 	return m
 }
 
-// chooseModel takes the newer of the file and the service's own trial. A file is new when its results are.
-// The file that the service's own trial replaced stays the older, whatever files have been served since.
-func (st *State) chooseModel() {
-	if st.fileModelStale {
-		st.fileModel, st.fileModelStale = st.newModel(st.fileRows, false), false
-	}
-	if st.fileModel != nil && st.fileModel.digest != st.summary.File && !st.summary.OwnTrialIsNewer {
-		st.summary.File = st.fileModel.digest
-		st.summaryChanged()
-	}
-	if st.ownModelStale {
-		st.ownModel, st.ownModelStale = st.newModel(st.rowsOf(st.fittingTrial()), true), false
-	}
-	st.model = st.fileModel
-	if st.fileModel == nil || st.summary.OwnTrialIsNewer && st.fileModel.digest == st.summary.File && st.ownModel != nil {
-		st.model = st.ownModel
-	}
-}
+// covers is false of a nil model.
+func (m *trialModel) covers(of playback.Cohort) bool { return m != nil && m.rows[of] != nil }
 
-// fittingTrial gives the service's last trial, or after a rollback the one before if that tried more of the catalogue.
-func (st *State) fittingTrial() []trialCell {
-	if len(st.triedBy(st.earlierTrial)) > len(st.triedBy(st.ownTrial)) {
-		return st.earlierTrial
-	}
-	return st.ownTrial
-}
-
-// triedBy gives the catalogue's treatments that a trial has results for.
-func (st *State) triedBy(cells []trialCell) map[uint64]bool {
-	tried := map[uint64]bool{}
-	for _, cell := range cells {
-		if st.inCatalogue(cell.Treatment) {
-			tried[cell.Treatment] = true
+// bootstrapWithout remembers its answers, since one ban can have thousands of cohorts ask for the same set.
+func (m *trialModel) bootstrapWithout(size int, excluded []int) []int {
+	const mostRemembered = 256
+	key := fmt.Sprint(excluded)
+	if _, known := m.bootstraps[key]; !known {
+		if m.bootstraps == nil || len(m.bootstraps) == mostRemembered {
+			m.bootstraps = map[string][]int{}
 		}
+		m.bootstraps[key] = m.matrix.Bootstrap(size, excluded...)
 	}
-	return tried
+	return m.bootstraps[key]
 }

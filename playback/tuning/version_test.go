@@ -3,34 +3,33 @@ package tuning
 import (
 	"testing"
 
-	"feedfit/playback"
+	"feedfit/playback/operator"
 )
 
 func TestThePolicysVersionFollowsWhoGetsWhat(t *testing.T) {
-	w := newWorld(t, func(o *options) { o.TrialShare = 0.1 })
-	all := w.options.Catalogue.Treatments
-	newPolicy := func() *playback.Policy {
-		p := *w.Policy(w.clock)
-		p.Trial = &playback.TrialPolicy{Number: 1, Share: 0.1, Treatments: all}
-		return &p
-	}
-	type byCohort = map[playback.Cohort][]*playback.Treatment
-	seen := map[uint64]string{w.versionOf(newPolicy()): "no change"}
-	for name, change := range map[string]func(*playback.Policy){
-		"a trial's share":      func(p *playback.Policy) { p.Trial.Share = 0.2 },
-		"a trial's treatments": func(p *playback.Policy) { p.Trial.Treatments = all[:3] },
-		"a trial's cohorts":    func(p *playback.Policy) { p.Trial.Cohorts = map[playback.Cohort]bool{newPhone: true} },
-		"a stop in a trial":    func(p *playback.Policy) { p.Trial.Excluded = byCohort{newPhone: all[1:2]} },
-		"another stop":         func(p *playback.Policy) { p.Trial.Excluded = byCohort{newPhone: all[2:3]} },
-		"new cohorts' set":     func(p *playback.Policy) { p.Others = &playback.Set{Treatments: all[:2]} },
-		"one cohort's set":     func(p *playback.Policy) { p.Sets = map[playback.Cohort]*playback.Set{newPhone: p.Others} },
-	} {
-		p := newPolicy()
-		change(p)
-		version := w.versionOf(p)
+	w := newWorld(t, func(o *options) { o.TrialShare, o.TrialCohorts = 0.5, 9 })
+	seen := map[uint64]string{}
+	changes := func(what string) {
+		t.Helper()
+		w.checkpoint()
+		version := w.policy().Version
 		if same, found := seen[version]; found {
-			t.Errorf("%s gives the version of %s", name, same)
+			t.Errorf("%s gives the version of %s", what, same)
 		}
-		seen[version] = name
+		seen[version] = what
+		w.crash()
+		equal(t, "after "+what+", another replica's", w.policy().Version, version)
 	}
+	changes("the start")
+	w.options.TrialShare = 0.4
+	w.crash()
+	changes("a trial's share")
+	w.change("t1,1", "t1,1.5")
+	changes("a trial's treatments")
+	w.play(trialCohort(3), 5000)
+	changes("one cohort's shares")
+	w.watchUntilStopped(20, busy(trialCohort(0), fourFields, blackScreen))
+	changes("a stop in a trial")
+	must(t, w.do(operator.Ban, everywhere, "t3"))
+	changes("a ban")
 }

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"testing"
 	"time"
 
 	"feedfit/playback"
-	"feedfit/playback/azeem"
+	"feedfit/playback/learner"
+	"feedfit/playback/operator"
 )
 
 // walk is a world in which anything can happen next.
@@ -20,7 +20,7 @@ type walk struct {
 	visited []playback.Cohort
 	steps   []string
 
-	follower *State
+	follower *world
 	followed map[string][]byte // The follower has loaded these documents.
 }
 
@@ -29,12 +29,13 @@ func (w *walk) cohort() playback.Cohort { return w.visited[w.rng.IntN(len(w.visi
 func (w *walk) step() string {
 	switch n := w.rng.IntN(12); {
 	case n < 3:
-		actions := []Action{
-			ActionPin, ActionUnpin, ActionUnpin, ActionBan, ActionUnban, ActionRestart,
-			ActionPause, ActionResume, ActionResume, ActionResume, ActionTrial,
+		actions := []operator.Action{
+			operator.Pin, operator.Unpin, operator.Unpin, operator.Ban, operator.Unban, operator.Restart,
+			operator.Pause, operator.Resume, operator.Resume, operator.Resume, operator.Trial,
 		}
-		command := Command{Action: actions[w.rng.IntN(len(actions))], Treatment: fmt.Sprint("t", w.rng.IntN(treatments))}
-		if command.Action == ActionRestart || w.rng.IntN(2) == 0 {
+		command := operator.Command{Action: actions[w.rng.IntN(len(actions))]}
+		command.Treatment = fmt.Sprint("t", w.rng.IntN(treatments))
+		if command.Action == operator.Restart || w.rng.IntN(2) == 0 {
 			command.Scope = w.cohort().Scope()
 		}
 		return fmt.Sprint(command, w.run(command))
@@ -64,46 +65,43 @@ func (w *walk) failf(format string, args ...any) {
 
 // follow does what a replica does when it polls. It serves new settings before it loads what the leader made of them.
 func (w *walk) follow() {
-	names := w.follower.Diverged()
-	switch {
-	case w.follower.catalogue != w.catalogue:
-		w.follower.SetFiles(w.options.Files)
-	case !reflect.DeepEqual(w.follower.commands, w.commands):
-		w.follower.SetCommands(w.commands)
-	default:
+	follower, names := w.follower.group, w.follower.group.UrgentNames()
+	if follower.Files == w.group.Files && follower.Commands == w.group.Commands {
 		names = nil
 	}
-	w.follower.Policy(w.clock)
+	follower.Now = w.clock
+	follower.Set(w.group.Files, w.group.Commands)
+	follower.Publish()
 	for name, document := range w.documents {
 		if !bytes.Equal(document, w.followed[name]) {
 			names = append(names, name)
 		}
 	}
-	LoadOrder(names)
-	for _, name := range names {
+	for _, name := range learner.Order(names) {
 		if document := w.documents[name]; document != nil {
-			must(w.t, w.follower.Load(name, document))
+			must(w.t, follower.Load(name, document))
+			follower.Publish() // It may have to serve between any two.
 		}
 	}
 	w.followed = maps.Clone(w.documents)
 }
 
 // check looks at what a cohort is served, by the leader and by other replicas.
-func (w *walk) check(of playback.Cohort, others ...*State) {
-	_, _ = w.Cohort(of, w.clock)
+func (w *walk) check(of playback.Cohort, others ...*world) {
+	_, _ = w.inspect().Cohort(of)
 	var sum float64
 	for place, treatment := range w.catalogue.Treatments {
-		c, share := w.cohorts[of], w.policy().Propensity(of, treatment)
+		c, share := w.cohorts.All[of], w.policy().Propensity(of, treatment)
 		sum += share
-		if share > 0 && w.overrides.Banned(of, treatment) {
+		if share > 0 && w.group.Overrides.Banned(of, treatment) {
 			w.failf("%v is served %s, which is banned", of, treatment.ID)
 		}
-		stopped := c != nil && c.stopped(treatment.Version) && c.stop(treatment.Version) != c.probation()
+		stopped := c != nil && c.stopped(treatment.Version) && w.probation(c) != treatment.Version
 		if share > 0 && place > 0 && stopped && w.pinned(of) == nil {
 			w.failf("%v is served %s, which is stopped", of, treatment.ID)
 		}
 		for i, other := range others {
-			if got := other.Policy(w.clock).Propensity(of, treatment); got != share {
+			if got := other.policy().Propensity(of, treatment); got != share {
 				w.failf("%v has %s at %v, and at %v on replica %d", of, treatment.ID, share, got, i)
 			}
 		}
@@ -122,7 +120,8 @@ func TestAnyOrderOfEventsKeepsThePolicySound(t *testing.T) {
 					o.Trial = nil
 				}
 			})}
-			w.rng, w.follower = rand.New(rand.NewPCG(seed, 0)), New(w.Settings, w.options.Files, azeem.Unpaced)
+			w.rng, w.follower = rand.New(rand.NewPCG(seed, 0)), new(*w.world)
+			w.follower.crash()
 			w.visited = []playback.Cohort{newPhone, trialCohort(3), {Device: "new", Cluster: playback.Poor}}
 			for range 80 {
 				w.steps = append(w.steps, w.step())
@@ -132,7 +131,7 @@ func TestAnyOrderOfEventsKeepsThePolicySound(t *testing.T) {
 				restarted := *w.world
 				restarted.crash()
 				for _, of := range w.visited {
-					w.check(of, w.follower, restarted.State)
+					w.check(of, w.follower, &restarted)
 				}
 			}
 		})

@@ -38,6 +38,8 @@
  *   tuned_from: string, trial: {plays: number, goal: number} | null,
  *   holdout: Group, tuned: Group, gain: Required<Estimate> | null,
  *   sample_share: number, catalogue: {treatments: number, differs: boolean},
+ *   disagreement: string[],
+ *   set_aside: {reason: string, plays: number, share: number}[],
  * }} Status
  */
 

@@ -2,16 +2,19 @@ import { commandButton, run } from './commands.js';
 import { card, code, el, empty, figure, note, table } from './dom.js';
 import { number, percent, signed } from './format.js';
 
-/** @typedef {{ratio: number, low: number, high: number} | null} Ratio */
+/** @typedef {{ratio: number, low: number, high: number, value: number, control: number} | null} Ratio */
 /**
  * @typedef {object} Ratios
  * @property {Ratio} watch_time
  * @property {Ratio} waiting
  * @property {Ratio} data
+ * @property {Ratio} bitrate
+ * @property {Ratio} best_rendition
+ * @property {Ratio} heavy_videos
  * @property {number} clients
  * @property {number} control_clients
  */
-/** @typedef {Ratios & {since?: string, until?: string, sample_share: number}} Comparison */
+/** @typedef {Ratios & {verdict: string, since?: string, until?: string, sample_share: number}} Comparison */
 /**
  * @typedef {Comparison & {
  *   control_share: number, running: boolean, mismatch: boolean, by_cluster: (Ratios & {network_cluster: string})[]
@@ -22,6 +25,7 @@ const measures = /** @type {const} */ ([
   { field: 'watch_time', name: 'Watch time', per: 'client', moreIsBetter: true },
   { field: 'waiting', name: 'Waiting', per: 'video', moreIsBetter: false },
   { field: 'data', name: 'Data', per: 'second watched', moreIsBetter: false },
+  { field: 'bitrate', name: 'Bitrate', per: 'second watched', moreIsBetter: true },
 ]);
 
 /** @param {number} ratio */
@@ -45,6 +49,14 @@ const cellsOf = (ratios, trusted = true) => measures.map(({ field, moreIsBetter 
   return ratio ? el('span', {}, el('b', { class: trusted && toneOf(ratio, moreIsBetter) }, change(ratio.ratio)),
     el('span', { class: 'quiet' }, ` ${interval(ratio)}`)) : '–';
 });
+
+/** Gives each share's two values, which say more than their ratio. @param {Ratios} ratios */
+function shares({ best_rendition: best, heavy_videos: heavy }) {
+  const line = (/** @type {string} */ name, /** @type {Ratio} */ ratio) => ratio && el('p', { class: 'ratios' },
+    `${name} `, el('span', {}, el('b', {}, percent(ratio.value)),
+      el('span', { class: 'quiet' }, ` against ${percent(ratio.control)}`)));
+  return [line('Time at the best rendition', best), line("Heavy videos' share of places", heavy)];
+}
 
 /** @param {string} [time] */
 const when = (time = '') => new Date(time).toLocaleString('en', { dateStyle: 'medium', timeStyle: 'short' });
@@ -81,21 +93,24 @@ export function rankingCard(ranking) {
     mismatch && el('p', { class: 'bad' }, el('b', {}, 'Do not trust these figures. '),
       `The control arm has ${percent(controls / (clients + controls), 1)} of the clients, and should have `
       + `${percent(share, 1)}. One arm's lists or reports may be getting lost.`),
-    hasAny(ranking) ? el('div', { class: 'columns' }, ...headline) : empty('Have apps send plays with ',
-      code('watch_ms'), ', ', code('stall_ms'), ' and ', code('bytes'),
+    hasAny(ranking) && !mismatch && el('p', {}, ranking.verdict),
+    hasAny(ranking) ? el('div', { class: 'columns figures' }, ...headline) : empty('Have apps send plays with ',
+      code('watch_ms'), ', ', code('stall_ms'), ', ', code('bytes'), ' and ', code('bitrate_kbps'),
       '. This shows once 50 clients in each arm have.'),
+    ...shares(ranking),
     rows.length > 0 && table('Gain by network', ['Network at first', ...measures.map((m) => m.name), 'Clients'], rows),
     sampleNote(ranking),
     el('div', { class: 'row' }, ranking.since && note(
-      `${number(clients)} planned clients against ${number(controls)} on the recommender's order, ${period}. `
+      `${number(clients)} planned clients against ${number(controls)} whose lists were served as sent, ${period}. `
       + 'The 95% intervals hold however often you look.'), restartButton()));
 }
 
 /** Gives nothing until there are figures. @param {Comparison} holdout */
 export function holdoutCard(holdout) {
   const cells = cellsOf(holdout);
-  return hasAny(holdout) && card('Measured gain from tuning',
+  return hasAny(holdout) && card('Measured gain from tuning', el('p', {}, holdout.verdict),
     ...measures.map(({ name }, i) => el('p', { class: 'ratios' }, `${name} `, cells[i])),
+    ...shares(holdout),
     note(`${number(holdout.clients)} tuned clients against ${number(holdout.control_clients)} in the holdout, since `
       + `${when(holdout.since)}.`), sampleNote(holdout));
 }

@@ -10,6 +10,7 @@ import { shadowCard, waitsCard } from './shadow.js';
  * @property {import('./experiment.js').Ranking} ranking
  * @property {import('./experiment.js').Comparison} playback
  * @property {import('./shadow.js').Waits[]} predicted_waits
+ * @property {import('./shadow.js').Waits[]} as_sent_waits
  * @property {import('./patience.js').PatienceReport} patience
  */
 
@@ -44,8 +45,8 @@ export function measuredCards(status, samples) {
   const measured = /** @type {Status & Measured} */ (status);
   const [ranking, shadow] = [rankingCard(measured.ranking), shadowCard(samples)];
   const unmeasured = card('Measured gain from planning', empty('Start the service with ', code('--control-share 0.5'),
-    " to compare planned lists with the recommender's order, or first with ", code('--shadow'), '.'));
+    " to compare planned lists with your own, or first with ", code('--shadow'), '.'));
   return [el('div', { class: 'stack' }, ranking, shadow, el('div', { class: 'columns', key: 'others' },
     holdoutCard(measured.playback), playback(status), !ranking && !shadow && unmeasured,
-    patienceCard(measured.patience), waitsCard(measured.predicted_waits)))];
+    patienceCard(measured.patience), waitsCard(measured.predicted_waits, measured.as_sent_waits)))];
 }

@@ -1,4 +1,5 @@
 import { key, lines, seriesColour } from './charts.js';
+import { commandButton, run } from './commands.js';
 import { card, code, el, empty, figure, note } from './dom.js';
 import { number, percent } from './format.js';
 
@@ -42,6 +43,13 @@ function chart({ curve, assumed }) {
   ];
 }
 
+function resetButton() {
+  const text = 'What viewers have shown so far is forgotten. Plans assume the default until it has been learnt again.';
+  const confirm = { title: "Reset viewers' patience?", action: 'Reset', text };
+  const reset = () => run({ name: 'reset-patience', what: 'reset patience', done: 'Patience has been reset.', confirm });
+  return el('div', { class: 'row' }, commandButton('Reset patience', reset, { class: 'end' }));
+}
+
 /** @param {PatienceReport} report */
 export function patienceCard(report) {
   const { assumed, source, measured } = report;
@@ -50,11 +58,12 @@ export function patienceCard(report) {
     + `${sources[source]}.`;
   if (!measured) {
     return card(title, empty('Have apps send each play\'s ', code('outcome'),
-      '. This shows once viewers have given up waiting 50 times.'), note(plans));
+      '. This shows once viewers have given up waiting 50 times.'), note(plans), source === 'learnt' && resetButton());
   }
   return card(title,
     figure(seconds(measured.mean_ms),
       `of waiting past the first 0.5 s, on average (${seconds(measured.low_ms)} to ${seconds(measured.high_ms)})`),
     ...chart(report),
-    note(`${percent(measured.leave_share)} of ${number(report.give_ups)} recent give-ups ended the session. ${plans}`));
+    note(`${percent(measured.leave_share)} of ${number(report.give_ups)} recent give-ups ended the session. ${plans}`),
+    resetButton());
 }

@@ -4,7 +4,9 @@ import { number, percent } from './format.js';
 import { sum } from './metrics.js';
 
 /** @typedef {import('./metrics.js').Sample} Sample */
-/** @typedef {{network_cluster: string, plays: number, predicted_ms: number, reported_ms: number}} Waits */
+/** @typedef {{network_cluster: string, plays: number, predicted_ms?: number, reported_ms: number}} Waits */
+
+const clusters = ['poor', 'fair', 'good', 'great', 'unknown'];
 
 /**
  * Gives the plans' figures against the served lists'.
@@ -29,7 +31,7 @@ function figuresOf(samples, labels) {
 /** Gives nothing outside shadow mode. @param {Sample[]} samples */
 export function shadowCard(samples) {
   const all = figuresOf(samples, {});
-  const rows = ['poor', 'fair', 'good', 'great', 'unknown'].flatMap((cluster) => {
+  const rows = clusters.flatMap((cluster) => {
     const { lists, kinds, score, worth, waiting } = figuresOf(samples, { network_cluster: cluster });
     return lists > 0 ? [{ key: cluster, cells: [cluster, number(lists), ...kinds, score, worth, waiting] }] : [];
   });
@@ -41,22 +43,27 @@ export function shadowCard(samples) {
     el('div', { class: 'columns' }, figure(all.differs, 'of lists would have other videos, or another order'),
       figure(all.score, 'in your own scores, as if nobody waited'), figure(all.worth, 'predicted watch time')),
     table('What plans would change', headings, rows),
-    note("Everyone gets the recommender's order. These are the plans that this replica made and did not serve, so "
+    note("Every list is served as sent. These are the plans that this replica made and did not serve, so "
       + 'their gain is predicted, not measured.'));
 }
 
-/** Gives nothing until shadow or control viewers have reported. @param {Waits[]} waits */
-export function waitsCard(waits) {
-  const total = (/** @type {'predicted_ms' | 'reported_ms'} */ field) => (
-    waits.reduce((all, own) => all + own.plays * own[field], 0)
+/** Gives nothing until viewers have reported. @param {Waits[]} planned @param {Waits[]} asSent */
+export function waitsCard(planned, asSent) {
+  const total = (/** @type {Waits[]} */ waits, /** @type {(own: Waits) => number | undefined} */ field) => (
+    waits.reduce((all, own) => all + own.plays * (field(own) ?? 0), 0)
   );
-  const [predicted, reported] = [total('predicted_ms'), total('reported_ms')];
-  const rows = waits.map((own) => ({
-    key: own.network_cluster,
-    cells: [own.network_cluster, `${number(own.predicted_ms)} ms`, `${number(own.reported_ms)} ms`],
-  }));
-  return waits.length > 0 && card('Waiting, predicted and reported',
-    figure(predicted > 0 ? change(reported / predicted) : '–', 'reported, against the prediction'),
-    table('Waiting on a video', ['Network', 'Predicted', 'Reported'], rows, 'narrow'),
-    note("These are recent plays in the recommender's order."));
+  const reported = (/** @type {Waits} */ own) => own.reported_ms;
+  const predictedMs = total(planned, (own) => own.predicted_ms);
+  const ms = (/** @type {number | undefined} */ value) => (value === undefined ? '–' : `${number(value)} ms`);
+  const rows = clusters.flatMap((cluster) => {
+    const [plan, own] = [planned, asSent].map((waits) => waits.find((w) => w.network_cluster === cluster));
+    const cells = [cluster, ms(plan?.predicted_ms), ms(plan?.reported_ms), ms(own?.reported_ms)];
+    return plan || own ? [{ key: cluster, cells }] : [];
+  });
+  return rows.length > 0 && card('Waiting, predicted and reported',
+    predictedMs > 0
+      ? figure(change(total(planned, reported) / predictedMs), 'reported on planned videos, against the prediction')
+      : figure(ms(total(asSent, reported) / total(asSent, () => 1)), 'on a video of your own lists'),
+    table('Waiting on a video', ['Network', 'Predicted', 'Planned', 'As sent'], rows, 'narrow'),
+    note("A client's network can change with its lists, so compare the arms in the experiment, and not here."));
 }

@@ -1,5 +1,5 @@
 import { card, code, figure, note } from './dom.js';
-import { number, percent } from './format.js';
+import { counted, number, percent } from './format.js';
 import { sum } from './metrics.js';
 
 /** @typedef {import('./metrics.js').Sample} Sample */
@@ -39,7 +39,28 @@ const differingCatalogue = ({ catalogue }) => catalogue.differs && card("This re
   note(`All replicas serve one catalogue, of ${number(catalogue.treatments)} treatments, and this replica's files `
     + 'differ from it. Send ', code('SIGHUP'), ' to a replica to have all serve its files.'));
 
+/** @param {Status} status */
+const disagreement = ({ disagreement: flags }) => flags.length > 0 && card('Replicas disagree',
+  note('One viewer may be in two arms, so no list counts in an experiment until all have the same flags. They have:'),
+  ...flags.map((own) => note(code(own))));
+
+/** @type {Record<string, string>} The likely cause of each reason to set a play aside. */
+const setAsideCauses = {
+  watch_time: 'watch_ms was far longer than the time since the list. Apps may be sending a time of day.',
+  waiting: 'the waiting was over five minutes. Apps may be timing it in the background.',
+  bytes: 'bytes was over 10 GB.',
+  bitrate: 'bitrate_kbps was over 200,000. Apps may be sending bit/s.',
+  replicas_disagreed: 'replicas had different flags for the arms when the list was made.',
+};
+
+/** It warns from one recent play in 1,000. @param {Status} status */
+function setAside({ set_aside: reasons }) {
+  const share = reasons.reduce((all, own) => all + own.share, 0);
+  return share >= 0.001 && card('Plays set aside', figure(percent(share, 1), 'of recent plays are in no experiment', 'warn'),
+    ...reasons.map(({ reason, plays }) => note(`${counted(plays, 'play')}: ${setAsideCauses[reason]}`)));
+}
+
 /** Gives a card for each thing that an operator may not expect. @param {Sample[]} samples @param {Status} [status] */
 export const warningCards = (samples, status) => (
-  [skippedDownloads(samples), status && sampling(status), status && differingCatalogue(status)]
+  [skippedDownloads(samples), ...[disagreement, setAside, sampling, differingCatalogue].map((of) => status && of(status))]
 );
