@@ -28,8 +28,8 @@ const (
 // reportRequest leaves its lists undecoded. They are read an entry at a time,
 // so that a bad entry costs only itself, and a huge list is never stored.
 //
-// A report comes from anyone, so it is split by scan.go, whose cost does not depend
-// on the body's shape. The tags of its types are checked against the OpenAPI document.
+// A report comes from anyone, so it is split by scan.go, which takes one pass over a body
+// of any shape. The tags of its types are checked against the OpenAPI document.
 type reportRequest struct {
 	Ticket    value `json:"ticket"`
 	Network   value `json:"network"`
