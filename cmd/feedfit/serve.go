@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -60,10 +59,7 @@ func newLogger(w io.Writer, asJSON bool) *slog.Logger {
 
 // serve runs until ctx ends, and leaves its state in order. It tells started its addresses.
 func serve(ctx context.Context, settings config.Serve, log *slog.Logger, started func(main, admin string)) error {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		// The rest is for the program itself, and for what the runtime overshoots by.
-		debug.SetMemoryLimit(settings.MemoryBytes*9/10 - 40<<20)
-	}
+	tuneRuntime(&settings)
 	// SIGHUP would kill the process until this, and loading a large store takes seconds.
 	hangups := make(chan os.Signal, 1)
 	if !settings.Simulated { // The demo ends with its terminal.

@@ -45,7 +45,7 @@ func NewGate(limits Limits) *Gate {
 	const refusalsPerCore = 7500
 	// Reports wait for the store, and what waits holds memory.
 	const reportSlots = 500
-	perSecond := refusalsPerCore * runtime.GOMAXPROCS(0)
+	perSecond := refusalsPerCore * min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	g := &Gate{limits: limits, refusals: rate.NewLimiter(rate.Limit(perSecond), perSecond/5)}
 	g.PlanBodies.bytes.add(limits.BodyBytes)
 	g.ReportBodies.bytes.add(limits.BodyBytes)
