@@ -15,14 +15,7 @@ import (
 
 func TestATreatmentThatFlattersQoEEndsWithNoTraffic(t *testing.T) {
 	const visitsAnHour, playsEach, hours = 150, 5, 12
-	catalogue, err := playback.LoadCatalogue("")
-	if err != nil {
-		t.Fatal(err)
-	}
-	trial, err := playback.LoadTrial("../examples/simulated-trial.csv", catalogue)
-	if err != nil {
-		t.Fatal(err)
-	}
+	files := exampleFiles(t)
 	var rng *rand.Rand
 	working := func() string {
 		return fmt.Sprintf(`"startup_ms":%d,"stalls":%d`, 100+rng.IntN(800), map[bool]int{true: 1}[rng.Float64() < 0.15])
@@ -55,14 +48,14 @@ func TestATreatmentThatFlattersQoEEndsWithNoTraffic(t *testing.T) {
 			if test.degraded > 0 {
 				settings.Guardrails.Margins[playback.ReasonDegraded] = test.degraded
 			}
-			s := newSiteUnder(t, "", settings, playback.Files{Catalogue: catalogue, Trial: trial})
+			s := newSiteUnder(t, "", settings, files)
 			s.contract = nil // It would take most of the time.
 			candidates, bad := list(playsEach, `{"id":#,"score":1,"size_bytes":1000}`), ""
 			hour := func() (badShare float64) {
 				for range visitsAnHour {
 					videos := s.ok(t, "/rerank", `{"client_id":%d,"device":"new","bandwidth_kbps":8000,"count":%d,"candidates":%s}`,
 						1+rng.IntN(50_000), playsEach, candidates).Videos
-					if bad == "" && videos[0].Treatment != catalogue.Default().ID {
+					if bad == "" && videos[0].Treatment != files.Catalogue.Default().ID {
 						bad = videos[0].Treatment
 					}
 					figures := test.good
@@ -103,7 +96,7 @@ func requireStopShown(t *testing.T, s *site, id string, reason playback.Reason) 
 	}
 	metrics := call(s.admin, http.MethodGet, "/metrics", "").Body.String()
 	for _, line := range []string{
-		fmt.Sprintf("feedfit_stops{reason=%q} 1\n", reason), "feedfit_stops{reason=\"errors\"} 0\n",
+		fmt.Sprintf("feedfit_stops{reason=%q} 1\n", reason), "feedfit_stops{reason=\"data\"} 0\n",
 		fmt.Sprintf("feedfit_stopped_cohorts{reason=%q,treatment=%q} 1\n", reason, id),
 	} {
 		equal(t, "the metrics have "+line, strings.Contains(metrics, line), true)

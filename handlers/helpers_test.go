@@ -43,6 +43,11 @@ type site struct {
 
 func newSite(t testing.TB, key string) *site {
 	t.Helper()
+	return newSiteUnder(t, key, live.DefaultSettings(), exampleFiles(t))
+}
+
+func exampleFiles(t testing.TB) playback.Files {
+	t.Helper()
 	catalogue, err := playback.LoadCatalogue("")
 	if err != nil {
 		t.Fatal(err)
@@ -51,7 +56,7 @@ func newSite(t testing.TB, key string) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newSiteWith(t, key, tuning.DefaultSettings(), playback.Files{Catalogue: catalogue, Trial: trial})
+	return playback.Files{Catalogue: catalogue, Trial: trial}
 }
 
 func newSiteWith(t testing.TB, key string, settings tuning.Settings, files playback.Files) *site {

@@ -165,6 +165,7 @@ const (
 func (p *Play) Flaw() Flaw {
 	const (
 		headStartMs   = 30 * 60_000 // A simulator may watch this far ahead of the clock.
+		mostStartupMs = 60_000
 		mostWaitingMs = 5 * 60_000
 		mostBytes     = 10e9
 		mostKbps      = 200_000
@@ -176,7 +177,7 @@ func (p *Play) Flaw() Flaw {
 	switch {
 	case p.WatchMs.Value > float64(ageMs+headStartMs):
 		return FlawWatchTime
-	case p.WaitedMs() > mostWaitingMs:
+	case p.StartupMs > mostStartupMs || p.WaitedMs() > mostWaitingMs:
 		return FlawWaiting
 	case p.Bytes.Value > mostBytes:
 		return FlawBytes

@@ -25,7 +25,11 @@ func Compare(arm, control *Ratio) *Comparison {
 	// This scale keeps the interval within 3 to 3.7 standard errors from 1,000 units an arm to 1,000,000.
 	const scale, chance = 400, 0.05
 	z := boundary(arm.Units*control.Units/(arm.Units+control.Units)/scale, chance)
-	ratio, margin := arm.Value()/control.Value(), math.Exp(z*math.Sqrt(arm.LogVariance()+control.LogVariance()))
+	// A small arm may not yet have met the rare units that move a mean most, so none counts as steadier than the two.
+	own, other := arm.Units*arm.LogVariance(), control.Units*control.LogVariance()
+	pooled := (arm.Units*own + control.Units*other) / (arm.Units + control.Units)
+	variance := max(own, pooled)/arm.Units + max(other, pooled)/control.Units
+	ratio, margin := arm.Value()/control.Value(), math.Exp(z*math.Sqrt(variance))
 	return &Comparison{ratio, ratio / margin, ratio * margin, arm.Value(), control.Value()}
 }
 

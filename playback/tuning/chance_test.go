@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"feedfit/playback"
 )
@@ -13,15 +14,32 @@ type equalCohorts struct {
 	name            string
 	viewers, visits int // Visits are in an hour, and have about five plays each.
 	change          func(*options)
+	dirty           bool
 }
 
 var equalSizes = []equalCohorts{
-	{"60 viewers", 60, 1, nil},
-	{"400 viewers", 400, 3, nil},
-	{"5000 viewers", 5000, 20, nil},
-	{"100000 viewers", 100_000, 150, nil},
-	{"no holdout", 2000, 10, func(o *options) { o.Holdout = 0 }},
-	{"in a trial", 2000, 10, func(o *options) { ownTrial(o); o.TrialCohorts = 1000 }},
+	{"60 viewers", 60, 1, nil, false},
+	{"400 viewers", 400, 3, nil, false},
+	{"5000 viewers", 5000, 20, nil, false},
+	{"100000 viewers", 100_000, 150, nil, false},
+	{"no holdout", 2000, 10, func(o *options) { o.Holdout = 0 }, false},
+	{"in a trial", 2000, 10, func(o *options) { ownTrial(o); o.TrialCohorts = 1000 }, false},
+	{"400 viewers, dirty", 400, 3, nil, true},
+	{"5000 viewers, dirty", 5000, 20, nil, true},
+}
+
+// spoil has bots, an hour's outage a week, starts that are timed in the background, and Unix times as watch time.
+func (w *world) spoil(p *playback.Play) {
+	switch chance := w.rng.IntN(100); {
+	case p.Client%100 == 0:
+		p.StartupMs, p.WatchMs, p.Outcome = 600, known(0), playback.OutcomeLeftWaiting
+	case w.clock.Weekday() == time.Tuesday && w.clock.Hour() == 19:
+		p.StartupMs, p.WatchMs, p.Outcome = 8000, known(0), playback.OutcomeError
+	case chance == 0:
+		p.StartupMs = 600_000 * w.rng.Float64()
+	case chance == 1:
+		p.WatchMs = known(float64(w.clock.UnixMilli()))
+	}
 }
 
 // stoppedByChance counts the cohorts that ever stop a treatment, by a guardrail or for its QoE. Every guardrail is on,
@@ -39,6 +57,9 @@ func (e equalCohorts) stoppedByChance(t testing.TB, cohorts, days int) (byGuardr
 		sends := func(p *playback.Play) {
 			if w.clock.Hour() >= 18 {
 				p.StartupMs, p.WatchMs.Value = 1.5*p.StartupMs, 1.5*p.WatchMs.Value
+			}
+			if e.dirty {
+				w.spoil(p)
 			}
 			if i%2 == 0 {
 				oldAndNewApps(p)
@@ -64,6 +85,7 @@ func (e equalCohorts) stoppedByChance(t testing.TB, cohorts, days int) (byGuardr
 }
 
 func TestEqualTreatmentsAreStoppedInUnderOnePercentOfCohorts(t *testing.T) {
+	t.Parallel()
 	var stopped, all int
 	for _, size := range equalSizes {
 		cohorts := 300 / size.visits

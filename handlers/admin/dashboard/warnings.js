@@ -47,7 +47,7 @@ const disagreement = ({ disagreement: flags }) => flags.length > 0 && card('Repl
 /** @type {Record<string, string>} The likely cause of each reason to set a play aside. */
 const setAsideCauses = {
   watch_time: 'watch_ms was far longer than the time since the list. Apps may be sending a time of day.',
-  waiting: 'the waiting was over five minutes. Apps may be timing it in the background.',
+  waiting: 'a start took over a minute, or waiting over five. Apps may be timing it in the background.',
   bytes: 'bytes was over 10 GB.',
   bitrate: 'bitrate_kbps was over 200,000. Apps may be sending bit/s.',
   replicas_disagreed: 'replicas had different flags for the arms when the list was made.',
