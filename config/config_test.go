@@ -87,6 +87,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	check("rct: must be a single value", "--config", file(t, "a.yaml", "rct: [a, b]"))
 	check("shutdown-delay: must be", "--config", file(t, "a.yaml", "shutdown-delay: 5"))
 	check("line 2", "--config", file(t, "a.yaml", "rct: a\n\tlisten: b"))
+	check(`"patience" is not a setting`, "--config", file(t, "a.yaml", "patience: 5h"))
+	t.Setenv("FEEDFIT_PATIENCE", "5h")
+	check("FEEDFIT_PATIENCE: is now FEEDFIT_EXPLORE_FOR")
 	t.Setenv("FEEDFIT_MAX_CLIENTS", "many")
 	check(`max-clients: must be a whole number from 1 to 1000000000, not "many"`)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
@@ -25,6 +26,7 @@ import (
 	"feedfit/handlers/ticket"
 	"feedfit/loadtest/valkeytest"
 	"feedfit/playback"
+	"feedfit/playback/experiment"
 	"feedfit/playback/live"
 	"feedfit/playback/store"
 	"feedfit/playback/tuning"
@@ -73,14 +75,64 @@ func TestEveryExportGoesThroughAClusterWhole(t *testing.T) {
 }
 
 func TestAnUpgradeOfValkeyThatWasCutShortIsFinished(t *testing.T) {
-	fixture, server := filepath.Join("testdata", "format1", "valkey"), valkeytest.Start(t)
-	loadKeys(t, server, fixture)
-	checkFixture(t, fixture, onValkey(server))
-	// This is how it stands if the replica dies with the log copied, just before its last step.
-	server.Do("DEL", metaKey, "feedfit:{state}:documents", "feedfit:{state}:revisions")
-	loadKeys(t, server, fixture)
-	server.Do("HSET", metaKey, "format", "2", "preparing", "upgrade")
-	checkFixture(t, fixture, onValkey(server))
+	for format, step := range map[string]string{"format1": "upgrade", "format2": "split"} {
+		fixture, server := filepath.Join("testdata", format, "valkey"), valkeytest.Start(t)
+		loadKeys(t, server, fixture)
+		checkFixture(t, fixture, onValkey(server))
+		// This is how it stands if the replica dies just before its last step.
+		server.Do("DEL", metaKey, "feedfit:{state}:documents", "feedfit:{state}:revisions")
+		if step == "split" { // It copies no log.
+			server.Do("FLUSHALL")
+		}
+		loadKeys(t, server, fixture)
+		server.Do("HSET", metaKey, "format", fmt.Sprint(store.Format), "preparing", step)
+		checkFixture(t, fixture, onValkey(server))
+	}
+}
+
+// The export is of a service with both experiments running, a stop, and a learnt patience. Its log is empty.
+func TestTheExperimentsOfFormat2CarryOver(t *testing.T) {
+	var want struct {
+		Now    time.Time
+		Status live.Status
+	}
+	text, err := os.ReadFile("testdata/format2/experiments/want.json")
+	must(t, errors.Join(err, json.Unmarshal(text, &want)))
+	text, err = os.ReadFile("testdata/format2/experiments/export.jsonl.gz")
+	must(t, err)
+	export, err := gzip.NewReader(bytes.NewReader(text))
+	must(t, err)
+	folder := config.Data{Dir: t.TempDir()}
+	must(t, importInto(folder, export))
+	kept, err := store.OpenFolder(folder.Dir, 1000)
+	must(t, err)
+	defer kept.Close()
+	stored, err := kept.Setting(store.Files)
+	must(t, err)
+	files, err := playback.ParseFiles(stored.Body)
+	must(t, err)
+	settings := live.DefaultSettings()
+	settings.Tuning.Holdout, settings.Rollout.Control = 0.3, playback.SplitOf(0.5)
+	host, err := live.Start(live.Options{
+		Settings: settings, Files: files, MaxPlays: 1000, Store: kept, Keys: new(ticket.Keeper),
+		Log: slog.New(slog.DiscardHandler), Now: func() time.Time { return want.Now },
+	})
+	must(t, err)
+	defer host.Close()
+	got, err := host.Status(t.Context())
+	must(t, err)
+	figures := func(s live.Status) string {
+		text := fmt.Sprintf("%.3f %v %v", *s.Gain, s.Stopped, s.Patience.GiveUps)
+		for _, r := range []experiment.Ratios{s.Ranking.Ratios, s.Playback.Ratios} {
+			text += fmt.Sprintf(" %d %d %.6f", r.Clients, r.ControlClients,
+				[]float64{r.WatchTime.Ratio, r.Waiting.Ratio, r.Data.Ratio})
+		}
+		return text
+	}
+	equal(t, "figures", figures(got), figures(want.Status))
+	if ms, was := got.Patience.Assumed.MeanMs, want.Status.Patience.Measured; ms < was.LowMs || ms > was.HighMs {
+		t.Errorf("plans assume %+v, after %+v", got.Patience.Assumed, was)
+	}
 }
 
 const metaKey = "feedfit:{state}:meta"

@@ -484,6 +484,16 @@ func TestTreatmentsThatOnlyTrailedAStoppedOneComeBack(t *testing.T) {
 	equal(t, "set's size", len(w.served(newPhone)), 5)
 }
 
+func TestAStopOfAWorseTreatmentBringsNoneBack(t *testing.T) {
+	w := newWorld(t, func(o *options) { o.MinPlays = 50_000 })
+	a := busy(newPhone, allFields, crashes)
+	a.faults["t3"] = func(p *playback.Play, _ *rand.Rand) { p.Stalls = 1 }
+	w.watch(10, a)
+	trailing := func(m Measurement) bool { return m.ID == "t3" && m.Stopped }
+	equal(t, "stops", w.stops(newPhone), "t7 errors")
+	equal(t, "t3 is still dropped", slices.ContainsFunc(w.status(newPhone).Measured, trailing), true)
+}
+
 // Format 1 stored no evidence.
 func TestAWinnerFromBeforeGuardrailsIsStoppedByNewPlays(t *testing.T) {
 	w, of := newWorld(t, func(o *options) { delete(o.Guardrails.Margins, playback.ReasonSlowStarts) }), trialCohort(3)

@@ -54,7 +54,8 @@ func (c *cohort) reinstateScores() {
 		beats := func(other score) bool {
 			return other.Done && !c.stopped(other.Treatment) && s.ClearlyBelow(other.Belief, harmMargin)
 		}
-		if s.Stopped && !slices.ContainsFunc(c.Scores, beats) {
+		misled := func(other score) bool { return c.stopped(other.Treatment) && other.QoE > s.QoE+harmMargin }
+		if s.Stopped && slices.ContainsFunc(c.Scores, misled) && !slices.ContainsFunc(c.Scores, beats) {
 			s.Stopped, c.review = false, c.Phase == playback.PhaseReady
 		}
 	}
