@@ -41,7 +41,7 @@ var memoryBudgets = [...]memoryBudget{
 	{"max-clients", "most clients whose bandwidth is remembered", 1_000_000, 750, 0.35},
 	{"max-cohorts", "most cohorts that are remembered, beside the trial's", 10_000, 45_000, 0.21},
 	{"max-connections", "most open connections; past it, those with no credential close first", 4000, 100_000, 0.19},
-	{"experiment-clients", "most clients in an experiment's figures", experiment.DefaultMaxClients, 160, 0.04},
+	{"experiment-clients", "most clients in an experiment's figures", experiment.DefaultMaxClients, 256, 0.06},
 }
 
 func addCapacityFlags(flags *pflag.FlagSet) {
