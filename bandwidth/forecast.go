@@ -17,12 +17,17 @@ const (
 // The rate's level follows Student's t with 4 degrees of freedom, whose heavy
 // tails allow for sudden changes. The part of it below level 0 is an outage.
 type Forecast struct {
-	Kbps     float64 // Kbps is the median, and is above 0.
+	Kbps     float64 // the median; above 0
 	RTTMs    float64
-	SlowKbps float64 // SlowKbps is a slow average, for sorting clients into clusters.
+	SlowKbps float64 // a slow average, for sorting clients into clusters
 	Source   Source
-	Spread   float64 // Spread is the scale of the level's distribution, divided by the median's level.
-	Upside   float64 // Upside is added to Spread above the median, where the link may be faster than it could show.
+	Spread   float64 // the scale of the level's distribution, over the median's level
+	Upside   float64 // added to Spread above the median, where the link may be faster than it could show
+
+	// Only a forecast for NextMinute sets these.
+	LevelShare  float64 // of Spread's variance, the part that is doubt about the rate which the link will keep
+	Outage      float64 // the share of time in which nothing arrives, while it keeps the median rate
+	Variability float64 // as a Prior's
 }
 
 // AtLeast gives the chance of a mean rate of kbps or more.

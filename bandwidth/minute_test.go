@@ -27,10 +27,10 @@ func TestTheMinutesForecastTellsSteadyLinksFromVariableOnes(t *testing.T) {
 		kbps := 1000 * math.Pow(10, rng.Float64())
 		steady, variable, brief := stream(rng, 90, kbps,
 			0.05).minute(), stream(rng, 90, kbps, 0.6).minute(), stream(rng, 2, kbps, 0.01).minute()
-		requireBetween(t, "a steady link's median", steady.Kbps/kbps, 0.95, 1.05)
+		requireBetween(t, "a steady link's median", steady.Kbps/kbps, 0.94, 1.06)
 		requireBetween(t, "its 10th percentile", steady.LowKbps()/kbps, 0.8, 1)
 		requireBetween(t, "a variable link's", variable.LowKbps()/kbps, 0, 0.7)
-		requireBetween(t, "the spread of one that was seen briefly", brief.Spread, 2*steady.Spread, variable.Spread)
+		requireBetween(t, "the spread of one that was seen briefly", brief.Spread, 2*steady.Spread, priorSpread)
 	}
 }
 

@@ -60,19 +60,20 @@ func DefaultModel() Model {
 
 // Traces of single trips cannot settle these, so they are judgements.
 const (
-	priorSpread     = 0.5  // This is the Spread when nothing has been measured.
-	unknownUpside   = 0.8  // This is the Upside when the kind of network is not known either.
-	callerSpread    = 0.1  // This is the Spread around a caller's own figure.
-	spreadFloorKbps = 250  // A link that has delivered less may still vary as if it gave this rate.
-	fullWeightMs    = 10   // Less transfer time than this is not believed in full.
-	slowDecayMs     = 18e5 // At this age a sample has half its weight in the slow average.
-	varianceDecayMs = 18e5 // At this age the variance is halfway to the prior's.
-	medianDecayMs   = 2e7  // At this age the median is halfway to the prior's.
+	callerLevelShare = 0.5
+	callerSpread     = 0.1  // around a caller's own figure
+	spreadFloorKbps  = 250  // a link that has delivered less may still vary as if it gave this rate
+	fullWeightMs     = 10   // less transfer time is not believed in full
+	slowDecayMs      = 18e5 // the age at which a sample has half its weight in the slow average
+	varianceDecayMs  = 18e5 // the age at which the variance is halfway to the prior's
+	medianDecayMs    = 2e7  // the same for the median
 )
 
 // CallerForecast is the forecast around a rate that the caller measured itself.
 func CallerForecast(kbps, rttMs float64) Forecast {
-	return Forecast{Kbps: kbps, RTTMs: rttMs, SlowKbps: kbps, Source: FromCaller, Spread: callerSpread}
+	return Forecast{
+		Kbps: kbps, RTTMs: rttMs, SlowKbps: kbps, Source: FromCaller, Spread: callerSpread, LevelShare: callerLevelShare,
+	}
 }
 
 // Horizon is the time that a forecast covers.
@@ -87,7 +88,8 @@ const (
 // evidence sums up the samples that describe a network.
 type evidence struct {
 	recent, slow moments
-	newestMs     float64 // newestMs is the age of the newest sample.
+	habit        habit
+	newestMs     float64 // the age of the newest sample
 	newest       sample
 }
 
@@ -99,6 +101,7 @@ func (h *History) evidence(network Network, elapsedMs, recentMs float64) evidenc
 				e.newestMs, e.newest = ageMs, s
 			}
 			e.recent.add(s, square(recentMs/(recentMs+ageMs-e.newestMs)))
+			e.habit.add(s, ageMs-e.newestMs)
 			e.slow.add(s, slowDecayMs/(slowDecayMs+ageMs))
 		}
 	}
@@ -108,53 +111,66 @@ func (h *History) evidence(network Network, elapsedMs, recentMs float64) evidenc
 // estimate is a forecast in the making, in levels.
 type estimate struct{ level, variance, upside, rttMs float64 }
 
-// Forecast predicts the link of a client that is on network at now. Its rates
-// and round trip are whole numbers, so a plan can be checked from the answer.
+// Forecast is ForecastFrom the built-in prior.
 func (m *Model) Forecast(h *History, now time.Time, network Network, horizon Horizon) Forecast {
-	fromSamples, recentMs := m.fromSamples, m.RecentMs
-	if horizon == NextMinute {
-		fromSamples, recentMs = overMinute, minuteRecentMs
-	}
+	return m.ForecastFrom(network.Prior(), h, now, network, horizon)
+}
+
+// ForecastFrom predicts the link of a client that is on network at now. As its samples age, it returns to the prior.
+// Its rates and round trip are whole numbers, so a plan can be checked from the answer.
+func (m *Model) ForecastFrom(prior Prior, h *History, now time.Time, network Network, horizon Horizon) (f Forecast) {
 	elapsedMs := h.elapsedMs(now)
-	seen, e := h.evidence(network, elapsedMs, recentMs), estimate{rttMs: h.rttMs(network, elapsedMs)}
-	if seen.slow.weight == 0 {
-		return priorForecast(network, horizon, math.Round(e.rttMs))
-	}
-	e.level, e.variance = fromSamples(seen.recent, seen.slow, seen.newestMs)
-
-	prior, credibility := levelOf(networks[network].kbps), min(1, seen.slow.weight/fullWeightMs)
-	e.level = mix(prior, e.level, credibility)
-	if horizon == NextSeconds { // The minute has its own allowance for a link that was watched only briefly.
-		e.variance += square(m.FewSwing*e.level) * m.FewMs / (m.FewMs + seen.slow.weight)
-	}
-	e.variance = mix(square(priorSpread*e.level), e.variance, credibility)
-	e.upside = m.FewUpside * square(e.rttMs/(e.rttMs+seen.slow.weight))
+	seen, e := h.evidence(network, elapsedMs, m.RecentMs), estimate{rttMs: h.rttMs(network, elapsedMs)}
+	var filter *waitFilter
 	if h.filterDescribes(network, elapsedMs) {
-		e = m.withFilter(e, &h.filter, &seen, horizon)
+		filter = &h.filter
 	}
-
-	level := mix(prior, e.level, 1/(1+square(seen.newestMs/medianDecayMs)))
-	variance := mix(max(e.variance, square(priorSpread*level)), e.variance, 1/(1+seen.newestMs/varianceDecayMs))
-	f := Forecast{
-		Kbps: max(1, math.Round(kbpsOf(level))), SlowKbps: math.Round(kbpsOf(mix(prior, seen.slow.mean(), credibility))),
-		RTTMs: math.Round(e.rttMs), Source: FromMeasured,
+	switch {
+	case seen.slow.weight == 0 && horizon == NextMinute:
+		f = minuteForecast(prior.Kbps, prior.doubt(), prior.Variability)
+	case seen.slow.weight == 0:
+		f = Forecast{Kbps: prior.Kbps, Spread: prior.Spread, Upside: prior.Upside}
+	case horizon == NextMinute:
+		e.level = seen.minuteLevel()
+		if filter != nil {
+			e = m.withFilter(e, filter, &seen, horizon)
+		}
+		f = seen.minuteForecast(e.level, prior)
+	default:
+		f, e = m.secondsForecast(&seen, e, filter, prior)
+		f.Upside = max(0, min(f.Upside, (levelOf(network.MostKbps()/f.Kbps)-1)/decile-f.Spread))
 	}
-	f.Spread = math.Sqrt(variance / f.Kbps)
-	upside := e.upside
-	if horizon == NextSeconds {
-		upside += m.FastUpside * f.Spread * fastness(f.Kbps) * seen.slow.variability()
+	f.Kbps, f.RTTMs = max(1, math.Round(f.Kbps)), math.Round(e.rttMs)
+	f.SlowKbps, f.Source = f.Kbps, FromPrior
+	if seen.slow.weight > 0 {
+		f.SlowKbps = math.Round(kbpsOf(mix(levelOf(prior.Kbps), seen.habit.mean(), seen.credibility())))
+		f.Source = FromMeasured
 	}
-	f.Upside = max(0, min(upside, (levelOf(networks[network].mostKbps/f.Kbps)-1)/decile-f.Spread))
 	return f
 }
 
-func priorForecast(network Network, horizon Horizon, rttMs float64) Forecast {
-	kbps := networks[network].kbps
-	f := Forecast{Kbps: kbps, RTTMs: rttMs, SlowKbps: kbps, Source: FromPrior, Spread: priorSpread}
-	if horizon == NextSeconds && (network == Unknown || network == Other) {
-		f.Upside = unknownUpside
+func (e *evidence) credibility() float64 { return min(1, e.habit.weight/fullWeightMs) }
+
+// secondsForecast takes the filter if that describes the link, and otherwise nil.
+func (m *Model) secondsForecast(seen *evidence, e estimate, filter *waitFilter, prior Prior) (Forecast, estimate) {
+	e.level, e.variance = m.fromSamples(seen.recent, seen.slow, seen.newestMs)
+	e.level = mix(levelOf(prior.Kbps), e.level, seen.credibility())
+	e.variance += square(m.FewSwing*e.level) * m.FewMs / (m.FewMs + seen.slow.weight)
+	e.variance = mix(square(prior.Spread*e.level), e.variance, seen.credibility())
+	e.upside = m.FewUpside * square(e.rttMs/(e.rttMs+seen.slow.weight))
+	if filter != nil {
+		e = m.withFilter(e, filter, seen, NextSeconds)
 	}
-	return f
+
+	level := mix(levelOf(prior.Kbps), e.level, 1/(1+square(seen.newestMs/medianDecayMs)))
+	if e.level > level { // A fast link's swings shrink with its median, or they would make it seem slower than the prior.
+		e.variance *= square(level / e.level)
+	}
+	variance := mix(max(e.variance, square(prior.Spread*level)), e.variance, 1/(1+seen.newestMs/varianceDecayMs))
+	f := Forecast{Kbps: max(1, math.Round(kbpsOf(level)))}
+	f.Spread = math.Sqrt(variance / f.Kbps)
+	f.Upside = e.upside + m.FastUpside*f.Spread*fastness(f.Kbps)*seen.slow.variability()
+	return f, e
 }
 
 // fromSamples gives the median and variance, in levels, that the samples alone suggest.

@@ -42,7 +42,9 @@ func withoutCacheHits(transfers []transfer, referenceKbps float64) []transfer {
 
 // dropCacheHits drops a class's samples if they all came from a cache, and says whether it did.
 func (s *samples) dropCacheHits(class Network, referenceKbps float64) bool {
-	isReal := func(s sample) bool { return s.class == class && (s.ms >= briefMs || s.kbps() <= cacheGain*referenceKbps) }
+	isReal := func(s sample) bool {
+		return s.class == class && (s.ms >= briefMs || s.kbps() <= cacheGain*referenceKbps)
+	}
 	if referenceKbps == 0 || slices.ContainsFunc(s.all(), isReal) {
 		return false
 	}

@@ -92,7 +92,7 @@ func TestShadowModeServesTheTopAndCountsThePlan(t *testing.T) {
 	for i, v := range slow.Videos {
 		equal(t, "video", fmt.Sprint(v.ID, v.WaitMs), fmt.Sprint(top.Videos[i].ID, top.Videos[i].WaitMs))
 	}
-	equal(t, "with no client", s.armed(t, `"bandwidth_kbps":1e6,"rtt_ms":1,`).Strategy, "top")
+	equal(t, "with no client", s.armed(t, `"bandwidth_kbps":1e6,"rtt_ms":1,"max_preload_ms":3000,`).Strategy, "top")
 
 	page := call(s.options.Metrics.Handler(), http.MethodGet, "/", "")
 	for _, want := range []string{

@@ -32,14 +32,16 @@ func TestTheClientsFallbackIsTheTopStrategy(t *testing.T) {
 	broken := client.Client{URL: server.URL, Timeout: time.Minute}
 	rng, compared := rand.New(rand.NewPCG(1, 0)), 0
 	for range 500 {
-		req := client.Request{Strategy: "top", Count: rng.IntN(8), MaxPerGroup: rng.IntN(3)}
+		req := client.Request{Strategy: "top", Count: rng.IntN(8), MaxPerGroup: rng.IntN(3), Kbps: 7000}
+		req.Keep = []string{"", "order", "list"}[rng.IntN(3)]
 		req.MinGroupGap, req.MaxKbps = rng.IntN(2)*rng.IntN(3), []float64{0, 0, 500, 100}[rng.IntN(4)]
 		stream := rng.IntN(2) == 0
 		for range rng.IntN(12) {
 			c := client.Candidate{ID: fmt.Sprint(rng.IntN(20)), Score: rng.Float64(), SizeBytes: 1}
 			c.Group = []string{"", "a", "b"}[rng.IntN(3)]
 			if stream {
-				c.DurationMs, req.Queued = float64(1+rng.IntN(9000)), []client.Queued{{DurationMs: 9000, SizeBytes: 1}}
+				c.DurationMs = float64(1000 + rng.IntN(8000))
+				req.Queued = []client.Queued{{DurationMs: 9000, SizeBytes: 1, Group: "a"}}
 			}
 			if rng.IntN(3) == 0 {
 				c.SizeBytes, c.Renditions = 0, []client.Rendition{

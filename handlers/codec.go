@@ -18,11 +18,8 @@ import (
 
 // The limits of docs/api.md.
 const (
-	maxCandidates = 2000
-	maxCount      = 100
-	maxDeadlineMs = 60_000
-	maxEntries    = 256 // It limits downloads, and plays too.
-	maxNameBytes  = playback.MaxNameBytes
+	maxEntries   = 256 // of downloads, and of plays
+	maxNameBytes = playback.MaxNameBytes
 )
 
 var (
@@ -70,6 +67,7 @@ func warmCodecs() error {
 	return sonic.PretouchMany([]reflect.Type{
 		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](),
 		reflect.TypeFor[candidatesProbe](), reflect.TypeFor[rerankAnswer](), reflect.TypeFor[[]rendition](),
+		reflect.TypeFor[[]float64](),
 		reflect.TypeFor[reportAnswer](),
 	})
 }

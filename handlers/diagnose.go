@@ -58,6 +58,9 @@ func (w shapeWalk) check(wire reflect.Type, path string) *problem.Details {
 		}
 		return nil
 	}
+	if wire.Kind() == reflect.Pointer {
+		wire = wire.Elem()
+	}
 	var fault *problem.Details
 	token, _ := w.Token()
 	switch {

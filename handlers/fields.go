@@ -3,14 +3,16 @@ package handlers
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"feedfit/handlers/problem"
+	"feedfit/rerank"
 )
 
 // fields types a message's values and keeps the first fault, named by its
 // field. After a fault its results are not to be used.
 type fields struct {
-	list  string // It names the list whose entry is being read, if there is one.
+	list  string // the list whose entry is being read, if there is one
 	index int
 	fault *problem.Details
 }
@@ -50,6 +52,44 @@ func (f *fields) whole(name string, v value) int64 {
 		f.fail(name, v, "a whole number")
 	}
 	return n
+}
+
+// check takes NaN for absent.
+func (f *fields) check(name string, n float64, r rerank.Range) float64 {
+	if !r.Has(n) {
+		f.refuse(name, "%s", r.Check(rerank.Field{}, n).Detail)
+	}
+	return n
+}
+
+func (f *fields) in(name string, v value, r rerank.Range) float64 {
+	n, ok := v.number()
+	if !ok || !r.Has(n) {
+		f.fail(name, v, r.String())
+	}
+	return n
+}
+
+// choose takes any letter case, and gives "" when absent.
+func choose[Choice ~string](f *fields, name string, v value, choices []Choice) Choice {
+	if v.absent() {
+		return ""
+	}
+	sent, _ := v.text()
+	for _, choice := range choices {
+		if strings.EqualFold(sent, string(choice)) {
+			return choice
+		}
+	}
+	if view(v) != `""` {
+		var quoted []string
+		for _, choice := range choices {
+			quoted = append(quoted, strconv.Quote(string(choice)))
+		}
+		last := len(quoted) - 1
+		f.fail(name, v, strings.Join(quoted[:last], ", ")+" or "+quoted[last])
+	}
+	return ""
 }
 
 func (f *fields) numberIn(name string, v value, low, high float64) float64 {

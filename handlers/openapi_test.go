@@ -91,6 +91,8 @@ func TestTheDocumentHasEveryFieldAndRoute(t *testing.T) {
 	for name, wire := range map[string]any{
 		"RerankRequest": rerankRequest{}, "Rendition": rendition{}, "Queued": queued{}, "Download": download{},
 		"CandidateBase CandidateWithSize": candidate{}, "CandidateBase CandidateWithRenditions": candidate{},
+		"CandidateBase CandidateWithoutSize": candidate{}, "Player": player{}, "Costs": costs{}, "Rung": rung{},
+		"Warning":      warning{},
 		"RerankAnswer": rerankAnswer{}, "Video": video{}, "Bandwidth": link{}, "Cohort": cohort{},
 		"Explanation": explanation{}, "Worth": worth{}, "LeftOut": leftOut{}, "PinCost": pinCost{},
 		"RenditionChoice": renditionChoice{}, "Report": reportRequest{}, "Play": play{}, "Receipt": reportAnswer{},
@@ -128,12 +130,19 @@ func validRequest(rng *rand.Rand) map[string]object {
 	sized := object{"id": "sized", "score": 2, "size_bytes": 100}
 	ladder := object{"id": "ladder", "score": 2, "renditions": []object{low}}
 	waiting, download := object{"duration_ms": 900, "size_bytes": 100}, object{"bytes": 100, "duration_ms": 50}
-	request := object{"candidates": []object{sized, ladder}, "downloads": []object{download}}
+	request := object{"downloads": []object{download}}
+	unsized, player, costs := object{"id": "ad", "score": 1, "kind": "external"}, object{}, object{}
 	if rng.IntN(2) == 0 {
 		sized["duration_ms"], ladder["duration_ms"], request["queued"] = 900, 900, []object{waiting}
+		request["player"], request["costs"] = player, costs
+		if rng.IntN(2) == 0 {
+			unsized["kind"], unsized["bitrate_kbps"] = "live", 900
+		}
 	}
+	request["candidates"] = []object{sized, ladder, unsized}
 	return map[string]object{
-		"RerankRequest": request, "CandidateBase": sized, "CandidateWithSize": sized, "CandidateWithRenditions": ladder,
+		"RerankRequest": request, "CandidateBase": pick(rng, []object{sized, ladder, unsized}), "CandidateWithSize": sized,
+		"CandidateWithRenditions": ladder, "CandidateWithoutSize": unsized, "Player": player, "Costs": costs,
 		"Rendition": low, "Queued": waiting, "Download": download,
 	}
 }
@@ -144,7 +153,9 @@ var beyondASchema = regexp.MustCompile(`\]\.pin: [^m]|256 bytes, not (1e\+10|\\"
 func TestTheDocumentAndTheServiceRefuseTheSameRequests(t *testing.T) {
 	values := []any{
 		nil, true, -1, 0, 0.0005, 0.5, 1, 8, 99, 100, 101, 2000, 2001, 60_000, 60_001, 1e7, 1e7 + 1, 864e5, 864e5 + 1, 1e12,
-		1e12 + 1, 1e17, 1e100, 1e101, "1", "stream", "batch", "top", "netrec", "uhd", strings.Repeat("x", 256),
+		1e12 + 1, 1e17, 1e100, 1e101, "1x", "stream", "batch", "top", "netrec", "uhd",
+		"order", "at_start", "image", "live", "external", []any{1, 0.5}, []any{1, 2},
+		strings.Repeat("x", 256),
 		strings.Repeat("x", 257), []any{}, []any{nil}, []any{1}, []any{object{}}, object{},
 	}
 	d, _ := document()
@@ -159,7 +170,7 @@ func TestTheDocumentAndTheServiceRefuseTheSameRequests(t *testing.T) {
 			t.Errorf("%.600s\nthe service: %d %.200s\nthe document: %.300v", body, w.Code, w.Body, err)
 		}
 	}
-	const trials = 8000
+	const trials = 12_000
 	for range trials {
 		objects := validRequest(rng)
 		for range 1 + rng.IntN(2) {

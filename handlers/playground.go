@@ -32,7 +32,7 @@ func (s server) playground(w http.ResponseWriter, r *http.Request) error {
 	answer := playgroundAnswer{rerankAnswer: call.answer}
 	answer.DecisionID = "" // No log has it.
 	if call.request.Mode == rerank.Stream {
-		answer.Timeline = timelineOf(&call.request, &call.result, call.result.Patience)
+		answer.Timeline = timelineOf(&call.request, &call.result)
 	}
 	return call.send(w, r, &answer)
 }

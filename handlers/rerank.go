@@ -15,7 +15,7 @@ import (
 type rerankCall struct {
 	buffers
 	decoder    rerankDecoder
-	renditions renditionReader
+	candidates candidateReader
 	request    feed.Request
 	result     feed.Answer
 	answer     rerankAnswer
@@ -41,7 +41,7 @@ func (c *rerankCall) serve(o *Options, w http.ResponseWriter, r *http.Request) e
 	if err != nil {
 		return err
 	}
-	o.Feed.LogDecision(&c.request, &c.result)
+	o.Feed.LogDecision(&c.result)
 	o.Metrics.countPlan(&c.answer, &c.result)
 	o.Metrics.countDownloads(len(sent.Downloads), c.result.Skips)
 	return c.send(w, r, &c.answer)
@@ -53,28 +53,29 @@ func (c *rerankCall) take(r *http.Request, budget *admission.BodyBudget) (*reran
 	if err != nil {
 		return nil, err
 	}
+	sent, err := c.read(body)
+	if err == nil {
+		return sent, nil
+	}
+	if respelt := fromProtobuf(body); respelt != nil {
+		return c.read(respelt)
+	}
+	return nil, err
+}
+
+func (c *rerankCall) read(body []byte) (*rerankRequest, error) {
 	sent, err := c.decoder.decode(body)
 	if err != nil {
 		return nil, err
 	}
-	return sent, sent.read(&c.request, &c.renditions)
+	return sent, sent.read(&c.request, &c.candidates)
 }
 
 // plan fills in c.answer.
 func (c *rerankCall) plan(service *feed.Service, sent *rerankRequest) error {
-	if pin, refused := errors.AsType[*rerank.PinError](service.Rerank(&c.request, &c.result)); refused {
-		return refusePin(pin, &c.request)
+	if refusal, refused := errors.AsType[*rerank.FieldError](service.Rerank(&c.request, &c.result)); refused {
+		return problem.BadRequest("%v: %s", sent.asSent(refusal.Field), refusal.Detail)
 	}
-	c.answer.fill(sent, c.renditions.ids, &c.request, &c.result)
+	c.answer.fill(sent, c.candidates.ids, &c.request, &c.result)
 	return nil
-}
-
-// refusePin words the planner's refusal.
-func refusePin(e *rerank.PinError, req *feed.Request) *problem.Details {
-	pin := req.Candidates[e.Index].Pin
-	if e.Taken {
-		return problem.BadRequest("candidates[%d].pin: candidates[%d] is pinned at %d too", e.Index, e.TakenBy, pin)
-	}
-	return problem.BadRequest("candidates[%d].pin: %d is past the end of a list of count %d, whose last place is %d",
-		e.Index, pin, req.Count, req.Count-1)
 }

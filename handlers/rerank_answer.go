@@ -22,11 +22,13 @@ type rerankAnswer struct {
 	Degraded    bool            `json:"degraded,omitempty"`
 	Shortened   rerank.Rule     `json:"shortened,omitempty"`
 	Unmet       []unmet         `json:"unmet,omitempty"`
+	Warnings    []warning       `json:"warnings,omitempty"`
 	Skipped     []skipped       `json:"skipped,omitempty"`
 	Explain     *explanation    `json:"explain,omitempty"`
 
 	// The fields above point into these.
 	figures  []figures
+	rungs    []rung
 	decision [16]byte
 	arms     arms
 }
@@ -40,18 +42,31 @@ type arms struct {
 type video struct {
 	ID           value   `json:"id"`
 	Index        int     `json:"index"`
+	Kind         string  `json:"kind,omitempty"`
 	Rendition    value   `json:"rendition,omitempty"`
+	Ladder       []rung  `json:"ladder,omitempty"`
 	TransmitMs   *int64  `json:"transmit_ms,omitempty"`
 	ReadyMs      *int64  `json:"ready_ms,omitempty"`
 	Fits         *bool   `json:"fits,omitempty"`
 	PreloadMs    *int64  `json:"preload_ms,omitempty"`
 	PreloadBytes *int64  `json:"preload_bytes,omitempty"`
+	BufferMs     int64   `json:"buffer_ms,omitempty"`
 	WaitMs       *int64  `json:"wait_ms,omitempty"`
 	POnTime      float64 `json:"p_on_time"`
 	Treatment    string  `json:"treatment"`
 	Propensity   float64 `json:"propensity"`
 	Ticket       string  `json:"ticket,omitempty"`
 	Meta         value   `json:"meta,omitempty"`
+}
+
+type rung struct {
+	ID      value `json:"id"`
+	MinKbps int64 `json:"min_kbps"`
+}
+
+type warning struct {
+	Field  string `json:"field"`
+	Detail string `json:"detail"`
 }
 
 // unmet is a rule that does not hold for a pinned candidate.
@@ -77,7 +92,7 @@ type cohort struct {
 }
 
 // fill overwrites the answer, keeping its memory.
-func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.Request, result *feed.Answer) {
+func (a *rerankAnswer) fill(request *rerankRequest, ids [][]value, req *feed.Request, result *feed.Answer) {
 	sent, f := request.Candidates, &result.Forecast
 	*a = rerankAnswer{
 		Videos:      emptied(a.Videos),
@@ -90,6 +105,8 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.
 		Degraded:    result.Degraded,
 		Shortened:   result.Shortened,
 		Unmet:       a.Unmet[:0],
+		Warnings:    a.Warnings[:0],
+		rungs:       a.rungs[:0],
 		Skipped:     appendDownloadSkips(a.Skipped[:0], result.Skips, req.Downloads),
 		figures:     slices.Grow(a.figures[:0], len(result.Slots))[:len(result.Slots)],
 	}
@@ -100,6 +117,9 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.
 	for _, u := range result.Unmet {
 		a.Unmet = append(a.Unmet, unmet{sent[u.Index].ID, u.Index, u.Rule})
 	}
+	for _, w := range result.Warnings {
+		a.Warnings = append(a.Warnings, warning{request.asSent(w.Field).String(), w.Detail})
+	}
 	beforeMs := pendingMs(req, result)
 	for i := range result.Slots {
 		slot, own := &result.Slots[i], &a.figures[i]
@@ -109,12 +129,19 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.
 			Propensity: result.Videos[i].Propensity,
 		})
 		v := &a.Videos[i]
-		if req.Candidates[slot.Index].Renditions[0].Kbps > 0 {
-			v.Rendition = ids[slot.Index][slot.Rendition]
+		kind, planned := req.Videos[slot.Index].Kind, result.Strategy != rerank.AsSent
+		if kind != rerank.Clip {
+			v.Kind = kind.String()
+		}
+		if planned && sent[slot.Index].hasRenditions() {
+			v.Rendition, v.Ladder = ids[slot.Index][slot.Rendition], a.ladderOf(slot, ids[slot.Index])
 		}
 		if req.Mode == rerank.Stream {
 			own.preloadMs, own.preloadBytes, own.waitMs = whole(slot.PreloadMs), whole(slot.PreloadBytes), whole(slot.WaitMs)
-			v.PreloadMs, v.PreloadBytes, v.WaitMs = &own.preloadMs, &own.preloadBytes, &own.waitMs
+			v.BufferMs, v.WaitMs = whole(slot.BufferMs), &own.waitMs
+			if planned && kind != rerank.External {
+				v.PreloadMs, v.PreloadBytes = &own.preloadMs, &own.preloadBytes
+			}
 			continue
 		}
 		own.readyMs = wholeReadyMs(slot, req.DeadlineMs)
@@ -126,12 +153,21 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids renditionIDs, req *feed.
 	}
 }
 
+// ladderOf is in the answer's memory. If that grows, earlier ladders stay whole in the old copy.
+func (a *rerankAnswer) ladderOf(slot *rerank.Slot, ids []value) []rung {
+	from := len(a.rungs)
+	for _, r := range slot.Ladder {
+		a.rungs = append(a.rungs, rung{ids[r.Rendition], whole(r.MinKbps)})
+	}
+	return a.rungs[from:]
+}
+
 func whole(x float64) int64 { return int64(math.Round(x)) }
 
 func thousandths(x float64) float64 { return math.Round(1000*x) / 1000 }
 
 func pendingMs(req *feed.Request, result *feed.Answer) int64 {
-	return whole(8 * float64(req.PendingBytes) / result.Forecast.Kbps)
+	return whole(8 * req.PendingBytes / result.Forecast.Kbps)
 }
 
 // appendTreatments joins the videos' treatments, each once, into an object.

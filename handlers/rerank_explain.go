@@ -8,10 +8,16 @@ import (
 type explanation struct {
 	Plan       worth             `json:"plan"`
 	Top        worth             `json:"top"`
+	Costs      *prices           `json:"costs,omitempty"`
 	LeftOut    []leftOut         `json:"left_out"`
 	PendingMs  int64             `json:"pending_ms,omitempty"`
 	Pins       []pinCost         `json:"pins,omitempty"`
 	Renditions []renditionChoice `json:"renditions,omitempty"`
+}
+
+type prices struct {
+	WaitSecond float64 `json:"wait_second"`
+	Megabyte   float64 `json:"megabyte"`
 }
 
 type worth struct {
@@ -19,6 +25,7 @@ type worth struct {
 	Expected     float64  `json:"expected_score"`
 	WaitMs       *int64   `json:"wait_ms,omitempty"`
 	PreloadBytes *int64   `json:"preload_bytes,omitempty"`
+	FetchBytes   *int64   `json:"fetch_bytes,omitempty"`
 	PStay        *float64 `json:"p_stay,omitempty"`
 }
 
@@ -50,18 +57,21 @@ func worthOf(from rerank.Worth, mode rerank.Mode) worth {
 	w := worth{OnTime: from.OnTime, Expected: from.Expected}
 	if mode == rerank.Stream {
 		w.WaitMs, w.PreloadBytes = new(whole(from.WaitMs)), new(whole(from.PreloadBytes))
-		w.PStay = new(thousandths(from.PStay))
+		w.FetchBytes, w.PStay = new(whole(from.FetchBytes)), new(thousandths(from.PStay))
 	}
 	return w
 }
 
 func explain(
-	sent *rerankRequest, ids renditionIDs, req *feed.Request, result *feed.Answer, videos []video,
+	sent *rerankRequest, ids [][]value, req *feed.Request, result *feed.Answer, videos []video,
 ) *explanation {
 	from, link := result.Explanation, rerank.Link{Kbps: result.Forecast.Kbps, RTTMs: result.Forecast.RTTMs}
 	e := &explanation{
 		Plan: worthOf(result.Worth, req.Mode), Top: worthOf(result.TopWorth, req.Mode),
 		LeftOut: []leftOut{}, PendingMs: pendingMs(req, result),
+	}
+	if c := result.Costs; c.WaitSecond.Set {
+		e.Costs = &prices{c.WaitSecond.Value, c.Megabyte.Value}
 	}
 	entry := func(id value, out rerank.LeftOut) leftOut {
 		if req.Mode == rerank.Stream {
@@ -77,7 +87,7 @@ func explain(
 		}
 	}
 	for place, v := range videos {
-		if req.Candidates[v.Index].Pinned {
+		if req.Videos[v.Index].Pinned {
 			e.Pins = append(e.Pins, pinCost{v.ID, v.Index, place, v.TransmitMs, v.WaitMs})
 		}
 		if v.Rendition == nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"feedfit/handlers/feed"
+	"feedfit/rerank"
 )
 
 const maxAllowedTreatments = 1000
@@ -12,7 +13,7 @@ const maxAllowedTreatments = 1000
 func (r *rerankRequest) readLimits(f *fields, out *feed.Limits) {
 	out.Reset()
 	if !r.MaxKbps.absent() {
-		out.MaxKbps = f.numberIn("max_bitrate_kbps", r.MaxKbps, 1, maxKbps)
+		out.MaxKbps = f.numberIn("max_bitrate_kbps", r.MaxKbps, 1, rerank.KbpsRange.High)
 	}
 	switch list := r.AllowedTreatments; {
 	case list.absent():

@@ -17,7 +17,9 @@ import (
 func eachStrategy() (fields []string) {
 	for _, mode := range []rerank.Mode{rerank.Stream, rerank.Batch} {
 		for _, strategy := range mode.Strategies() {
-			fields = append(fields, fmt.Sprintf(`"mode":%q,"strategy":%q,"bandwidth_kbps":1e6`, mode, strategy))
+			if strategy != rerank.AsSent { // It names no rendition.
+				fields = append(fields, fmt.Sprintf(`"mode":%q,"strategy":%q,"bandwidth_kbps":1e6`, mode, strategy))
+			}
 		}
 	}
 	return fields
@@ -180,7 +182,7 @@ func TestBadLimitsAreNamed(t *testing.T) {
 	for field, detail := range map[string]string{
 		`"min_group_gap":-1`:                      "min_group_gap: must be a whole number from 0 to 100",
 		`"max_bitrate_kbps":0`:                    "max_bitrate_kbps: must be a number from 1",
-		`"max_bitrate_kbps":"800"`:                "max_bitrate_kbps: must be a number",
+		`"max_bitrate_kbps":"low"`:                "max_bitrate_kbps: must be a number",
 		`"allowed_treatments":"a"`:                "allowed_treatments: must be a list",
 		`"allowed_treatments":["a",""]`:           "allowed_treatments[1]: must be",
 		`"allowed_treatments":[null]`:             "allowed_treatments[0]: is required",

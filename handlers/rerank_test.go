@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"feedfit/handlers/feed"
+	"feedfit/rerank"
 )
 
 func TestABatchRequest(t *testing.T) {
@@ -160,7 +161,7 @@ func TestExplainAccountsForEveryCandidate(t *testing.T) {
 
 func TestAnswerSaysWhenItIsOnlyTheBestFound(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
-	candidates := make([]string, maxCandidates)
+	candidates := make([]string, rerank.MaxCandidates)
 	for i := range candidates {
 		candidates[i] = fmt.Sprintf(`{"id":%d,"score":%[2]d,"size_bytes":%[2]d}`, i, 1_000_000+rng.IntN(4_000_000))
 	}
@@ -181,8 +182,8 @@ func TestForwardedDownloadsAreRememberedOrSkipped(t *testing.T) {
 	equal(t, "skipped", a.skips(), "[{downloads[0] invalid} {downloads[1] repeat}]")
 	equal(t, "kbps on wifi", a.Bandwidth.Kbps, 8000)
 	equal(t, "kbps on 5g", s.ok(t, "/rerank", request, "5g", "[]").Bandwidth.Kbps, 800)
-	s.now = s.now.Add(25 * time.Hour)
-	equal(t, "source next day", s.ok(t, "/rerank", request, "wifi", "[]").Bandwidth.Source, "prior")
+	s.now = s.now.Add(31 * 24 * time.Hour)
+	equal(t, "source next month", s.ok(t, "/rerank", request, "wifi", "[]").Bandwidth.Source, "prior")
 }
 
 var badRequests = func() map[string]string {
@@ -334,7 +335,7 @@ func TestNullCandidatesAreNamedWhateverTheDecoderHeld(t *testing.T) {
 	for _, decoder := range []*rerankDecoder{new(rerankDecoder), &used} {
 		sent, err := decoder.decode([]byte(`{"candidates":[{"id":1,"score":1,"size_bytes":1},null,null,null,null]}`))
 		if err == nil {
-			err = sent.read(new(feed.Request), new(renditionReader))
+			err = sent.read(new(feed.Request), new(candidateReader))
 		}
 		if err == nil || !strings.Contains(err.Error(), "candidates[1].id: is required") {
 			t.Error(err)

@@ -3,6 +3,7 @@ package handlers
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"strings"
 	"testing"
@@ -55,9 +56,9 @@ func TestAStreamFitsTheLink(t *testing.T) {
 	}
 	for _, link := range []string{`"bandwidth_kbps":10000`,
 		`"downloads":` + list(40, `{"bytes":1250000,"duration_ms":1040,"ttfb_ms":40}`)} {
-		good := s.ok(t, "/rerank", `{"count":2,%s,"candidates":%s}`, link, clips)
-		equal(t, "on a good link", fmt.Sprint(good.ids(), good.Videos[0].PreloadMs, good.Videos[1].PreloadMs,
-			good.Bandwidth.Kbps), `"a" "b"3000 3000 10000`)
+		good := s.ok(t, "/rerank", `{"count":2,%s,"queued":[{"duration_ms":9000,"size_bytes":1e6}],
+			"candidates":%s}`, link, clips)
+		equal(t, "on a good link", fmt.Sprint(good.ids(), math.Round(good.Bandwidth.Kbps/100)), `"a" "b"100`)
 	}
 }
 
@@ -124,7 +125,8 @@ func TestThePlaygroundPlaysAStreamOut(t *testing.T) {
 	equal(t, "timeline", timelineOf(`{"bandwidth_kbps":800,"rtt_ms":0,
 		"queued":[{"duration_ms":9000,"watch_ms":1500,"position_ms":1000,"size_bytes":9,"cached_bytes":9}],
 		"candidates":[{"id":1,"score":1,"duration_ms":2000,"watch_ms":2000,"size_bytes":4e5}]}`),
-		"{1 [{play 0 0 500} {download 1 0 4000} {wait 1 500 2000} {play 1 2000 3000} {wait 1 3000 4000} {play 1 4000 5000}]}")
+		"{1 [{play 0 0 500} {download 1 0 4000} {wait 1 500 2000} "+
+			"{play 1 2000 3000} {wait 1 3000 4000} {play 1 4000 5000}] []}")
 	huge := list(100, `{"id":#,"score":1,"duration_ms":86400000,"watch_ms":86400000,"size_bytes":1e12}`)
 	for _, kbps := range []string{"0.001", "90000", "1e12"} {
 		got := timelineOf(`{"count":100,"rtt_ms":0,"bandwidth_kbps":` + kbps + `,"candidates":` + huge + `}`)
@@ -142,17 +144,16 @@ func TestBadStreamRequestsAreNamed(t *testing.T) {
 		`"pending_bytes":0,@`:     "pending_bytes: belongs to batch mode",
 		`"strategy":"knapsack",@`: "strategy: knapsack belongs to batch mode",
 		`"strategy":"netrec",@`:   "strategy: netrec belongs to batch mode",
-		`"strategy":"best",@`:     `strategy: must be one of ["top" "expected"]`,
+		`"strategy":"best",@`:     `strategy: must be one of ["top" "expected" "as_sent"]`,
 		`"mode":"live",@`:         `mode: must be "stream" or "batch"`,
 
-		`"mode":"batch","queued":[` + queued + `],@`:                     "queued: belongs to stream mode",
-		`"queued":` + list(11, queued) + `,@`:                            "queued: 11 is more than the limit of 10",
-		`"queued":` + list(20_000, "{}") + `,@`:                          "queued: 20000 is more than the limit of 10",
-		`"queued":{},@`:                                                  "queued: must be a list",
-		`"queued":[null],@`:                                              "queued[0].duration_ms: is required",
-		`"queued":[{"duration_ms":1}],@`:                                 "queued[0].size_bytes: is required",
-		`"queued":[{"id":1}],@`:                                          "queued[0].id: unknown field",
-		`"queued":[{"duration_ms":1,"size_bytes":1,"position_ms":-1}],@`: "queued[0].position_ms: must be",
+		`"mode":"batch","queued":[` + queued + `],@`: "queued: belongs to stream mode",
+		`"queued":` + list(11, queued) + `,@`:        "queued: 11 is more than the limit of 10",
+		`"queued":` + list(20_000, "{}") + `,@`:      "queued: 20000 is more than the limit of 10",
+		`"queued":{},@`:                              "queued: must be a list",
+		`"queued":[null],@`:                          "queued[0].duration_ms: is required",
+		`"queued":[{"duration_ms":1}],@`:             "queued[0].size_bytes: is required",
+		`"queued":[{"id":1}],@`:                      "queued[0].id: unknown field",
 
 		`"mode":"stream","candidates":[{"id":1,$}]`:            "candidates[0].duration_ms: is required",
 		`"candidates":[{"id":1,$},{"id":2,$,"duration_ms":9}]`: "candidates[0].duration_ms: is required",
@@ -160,7 +161,7 @@ func TestBadStreamRequestsAreNamed(t *testing.T) {
 
 		`"candidates":[{"id":1,$,"duration_ms":0}]`: "candidates[0].duration_ms: must be a number from 1 to 86400000, not 0",
 
-		`"candidates":[{"id":1,$,"duration_ms":"9"}]`:                  "candidates[0].duration_ms: must be a number",
+		`"candidates":[{"id":1,$,"duration_ms":"9 s"}]`:                "candidates[0].duration_ms: must be a number",
 		`"candidates":[{"id":1,$,"duration_ms":9,"watch_ms":-1}]`:      "candidates[0].watch_ms: must be",
 		`"mode":"batch","candidates":[{"id":1,$,"duration_ms":1e300}]`: "candidates[0].duration_ms: must be",
 	} {

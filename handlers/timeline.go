@@ -11,52 +11,97 @@ import (
 // timeline is one run of a stream plan for the playground to draw. The link
 // keeps its median rate, and the viewer watches each video for its mean time.
 type timeline struct {
-	Queued int    `json:"queued"` // This many videos come before the list.
+	Queued int    `json:"queued"` // how many videos come before the list
 	Spans  []span `json:"spans"`
+	GaveUp []int  `json:"gave_up"` // the videos on which the viewer ran out of patience
 }
 
 type span struct {
-	Kind    string `json:"kind"`  // It is download, wait or play.
-	Video   int    `json:"video"` // It counts the queue, and then the list.
+	Kind    string `json:"kind"`  // download, wait or play
+	Video   int    `json:"video"` // counting the queue, and then the list
 	StartMs int64  `json:"start_ms"`
 	EndMs   int64  `json:"end_ms"`
 }
 
 // These bound a timeline, whatever the request.
 const (
-	timelineVideos = 12 // The queue comes on top of these.
+	timelineVideos = 12 // beside the queue
 	timelineClipMs = 120_000
 )
 
-func timelineOf(req *feed.Request, result *feed.Answer, patience rerank.Patience) *timeline {
-	// video starts fromMs into a clip.
-	video := func(length rerank.Length, bytes, cachedBytes int64, fromMs, preloadMs float64) session.Video {
-		v := session.Video{
-			DurationMs: min(max(1, length.DurationMs-fromMs), timelineClipMs), PreloadMs: preloadMs,
-			PlayMs: min(max(0, length.WatchMs-fromMs), timelineClipMs), PatienceMs: rerank.GraceMs + patience.MeanMs,
-		}
-		v.Bytes, v.FetchedMs = float64(bytes)*v.DurationMs/length.DurationMs, v.DurationMs
-		if cachedBytes < bytes {
-			v.FetchedMs = min(max(0, length.DurationMs*float64(cachedBytes)/float64(bytes)-fromMs), v.DurationMs)
-		}
-		return v
+func timelineOf(req *feed.Request, result *feed.Answer) *timeline {
+	described := req.Player
+	if described == (rerank.Player{}) {
+		described = rerank.DefaultPlayer()
 	}
 	var videos session.List
-	for _, q := range req.Queued {
-		videos = append(videos, video(q.Length, q.Bytes, q.CachedBytes, q.PositionMs, rerank.BasePreloadMs))
+	for _, q := range result.Queued {
+		only := rerank.Rendition{Bytes: q.Bytes, CachedBytes: q.CachedBytes, Kbps: result.Forecast.Kbps / 2}
+		v := rerank.Video{Length: q.Length, Kind: q.Kind, Renditions: []rerank.Rendition{only}}
+		videos = append(videos, simulated(&v, &rerank.Slot{PreloadMs: rerank.StockPreloadMs}, q.PositionMs, &described))
 	}
-	for _, slot := range result.Slots[:min(len(result.Slots), timelineVideos)] {
-		c := &req.Candidates[slot.Index]
-		r := c.Renditions[slot.Rendition]
-		videos = append(videos, video(c.Length, r.Bytes, r.CachedBytes, 0, slot.PreloadMs))
+	for i, slot := range result.Slots[:min(len(result.Slots), timelineVideos)] {
+		bounds := result.Videos[i].Treatment.Bounds
+		if result.Strategy == rerank.AsSent {
+			slot.PreloadMs = rerank.StockPreloadMs
+		}
+		if slot.BufferMs == 0 {
+			slot.BufferMs = bounds.BufferMs
+		}
+		v := simulated(slot.Video, &slot, 0, &described)
+		v.StartMs = bounds.StartBufferMs
+		videos = append(videos, v)
+	}
+	for i := range videos {
+		videos[i].PatienceMs = rerank.GraceMs + result.Patience.MeanMs
 	}
 
-	t := &timeline{Queued: len(req.Queued), Spans: []span{}}
+	t := &timeline{Queued: len(req.Queued), Spans: []span{}, GaveUp: []int{}}
 	player := session.Player{
 		Link: session.Steady(result.Forecast.Kbps), FirstByteMs: result.Forecast.RTTMs, Observe: t.add,
+		SegmentMs: described.SegmentMs, PreloadCount: described.PreloadCount, Switches: described.Picks == rerank.EachSegment,
 	}
-	player.Play(&videos)
+	for video, view := range player.Play(&videos).Views {
+		if view.GaveUp {
+			t.GaveUp = append(t.GaveUp, video)
+		}
+	}
 	return t
+}
+
+// simulated is a video from a position on. An image, or what others fetch, is a clip of one segment that loops.
+func simulated(v *rerank.Video, slot *rerank.Slot, fromMs float64, player *rerank.Player) session.Video {
+	durationMs, preloadMs := v.DurationMs, slot.PreloadMs
+	switch v.Kind {
+	case rerank.Clip:
+	case rerank.Live:
+		durationMs, fromMs, preloadMs = timelineClipMs, 0, 0
+	default:
+		durationMs, fromMs, preloadMs = player.SegmentMs, 0, player.SegmentMs
+	}
+	out := session.Video{
+		DurationMs: min(max(1, durationMs-fromMs), timelineClipMs), PreloadMs: preloadMs, BufferMs: slot.BufferMs,
+		PlayMs: min(max(0, v.WatchMs-fromMs), timelineClipMs),
+	}
+	renditionOf := func(index int, minKbps float64) session.Rendition {
+		r := &v.Renditions[index]
+		if v.Kind == rerank.Live {
+			return session.Rendition{Bytes: r.Kbps * out.DurationMs / 8, MinKbps: minKbps}
+		}
+		return session.Rendition{Bytes: r.Bytes * out.DurationMs / durationMs, MinKbps: minKbps}
+	}
+	out.Rendition = renditionOf(slot.Rendition, 0)
+	for _, rung := range slot.Ladder {
+		out.Ladder = append(out.Ladder, renditionOf(rung.Rendition, rung.MinKbps))
+	}
+	switch r := &v.Renditions[slot.Rendition]; {
+	case v.Kind == rerank.Live:
+	case r.BytesLeft() == 0:
+		out.FetchedMs = out.DurationMs
+	default:
+		out.FetchedMs = min(max(0, durationMs*r.CachedBytes/r.Bytes-fromMs), out.DurationMs)
+	}
+	return out
 }
 
 // add joins an event to the span that it continues, if there is one.

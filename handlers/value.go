@@ -22,12 +22,6 @@ func (v *value) UnmarshalJSON(raw []byte) error {
 // MarshalJSON gives the value back untouched.
 func (v value) MarshalJSON() ([]byte, error) { return v, nil }
 
-// valueOf spells a number for a message. NaN is absent.
-func valueOf(n float64) value {
-	text, _ := json.Marshal(n)
-	return text
-}
-
 // absent is true of null too.
 func (v value) absent() bool { return len(v) == 0 || v[0] == 'n' }
 

@@ -154,7 +154,7 @@ func Textbook() http.Handler {
 		if link, measured := links[req.ClientID]; measured {
 			task := rerank.Request{Count: req.Count, DeadlineMs: req.DeadlineMs, Link: link}
 			for _, c := range req.Candidates {
-				only := rerank.Rendition{Score: c.Score, Bytes: c.SizeBytes}
+				only := rerank.Rendition{Score: c.Score, Bytes: float64(c.SizeBytes)}
 				task.Videos = append(task.Videos, rerank.Video{Renditions: []rerank.Rendition{only}})
 			}
 			for _, pick := range table.Solve(&task, true) {

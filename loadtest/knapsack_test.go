@@ -21,7 +21,7 @@ func clip(rng *rand.Rand) rerank.Rendition {
 	length := 0.4 * rng.NormFloat64()
 	return rerank.Rendition{
 		Score: math.Round(7000*math.Exp(length/2+0.55*rng.NormFloat64())) / 1000,
-		Bytes: int64(2e6 * math.Exp(length+0.5*rng.NormFloat64())),
+		Bytes: math.Floor(2e6 * math.Exp(length+0.5*rng.NormFloat64())),
 	}
 }
 
@@ -49,7 +49,7 @@ func TestTableAgreesWithKnapsackOnWholeMilliseconds(t *testing.T) {
 	for i, req := range knapsackRequests(size{20, 2}, 100) {
 		req.Link.Kbps = 16_000
 		for _, v := range req.Videos {
-			v.Renditions[0].Bytes -= v.Renditions[0].Bytes % 2000
+			v.Renditions[0].Bytes -= math.Mod(v.Renditions[0].Bytes, 2000)
 		}
 		withCount := i%2 == 0
 		if !withCount {

@@ -23,10 +23,10 @@ type traffic struct {
 // drawCandidate has a length only for a stream. Clips are about 16 s long, at about 1 Mbit/s.
 func (t traffic) drawCandidate(rng *rand.Rand) streamCandidate {
 	c := clip(rng)
-	drawn := streamCandidate{candidate: candidate{fmt.Sprint("v", rng.IntN(1e9)), c.Score, c.Bytes}}
+	drawn := streamCandidate{candidate: candidate{fmt.Sprint("v", rng.IntN(1e9)), c.Score, int64(c.Bytes)}}
 	if t.stream {
-		kbps := 1000 * math.Pow(float64(c.Bytes)/2e6, 0.6) * math.Exp(0.3*rng.NormFloat64())
-		drawn.length = length{math.Round(8 * float64(c.Bytes) / kbps), math.Round(1000 * c.Score)}
+		kbps := 1000 * math.Pow(c.Bytes/2e6, 0.6) * math.Exp(0.3*rng.NormFloat64())
+		drawn.length = length{math.Round(8 * c.Bytes / kbps), math.Round(1000 * c.Score)}
 	}
 	return drawn
 }
@@ -75,7 +75,7 @@ func newWorkload(b *testing.B, s size, t traffic) workload {
 		}
 		report, kbps := req, t.drawKbps(rng)
 		for range 12 {
-			size := clip(rng).Bytes
+			size := int64(clip(rng).Bytes)
 			ms := 8 * float64(size) / kbps * math.Exp(0.3*rng.NormFloat64())
 			report.Downloads = append(report.Downloads, download{size, 40 + ms, 40})
 		}

@@ -8,12 +8,8 @@ import (
 // Capped gives the treatment as it is served to a viewer who has a cap of their own, with its highest and its
 // starting bitrate within that. If they are within it already, it returns t itself. A copy keeps t's Version.
 func (t *Treatment) Capped(kbps float64) *Treatment {
-	lowersMax, lowersStart := t.MaxKbps > kbps, false
-	if i := t.placeOf("start_bitrate_kbps"); i >= 0 {
-		// A word such as "auto" leaves the start to the player, which keeps within the highest bitrate.
-		inText, _ := strconv.ParseFloat(t.Params[i].Choice, 64)
-		lowersStart = max(inText, t.Params[i].Number) > kbps
-	}
+	// A start of "auto" is left to the player, which keeps within the highest bitrate.
+	lowersMax, lowersStart := t.Bounds.MaxKbps == 0 || t.Bounds.MaxKbps > kbps, t.Bounds.StartKbps > kbps
 	if !lowersMax && !lowersStart {
 		return t
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,8 +21,7 @@ type Treatment struct {
 	ID string
 	// Params are sorted by name. A setting that is left to the player has no Param.
 	Params []Param
-	// MaxKbps is the value of max_bitrate_kbps, or +Inf if that is not a number.
-	MaxKbps float64
+	Bounds Bounds
 	// JSON is the member "ID":{Params}, ready to go in an object.
 	JSON string
 	// Version differs when the id or any parameter does.
@@ -189,21 +187,14 @@ func isMistypedNumber(p Param) bool {
 	return slices.Contains(numericParams, p.Name) && !sheet.IsNumber(p.Choice) && !isChoice
 }
 
-// deriveFields sets MaxKbps, JSON and Version, which do not depend on the order of columns.
+// deriveFields sets Bounds, JSON and Version, which do not depend on the order of columns.
 func (t *Treatment) deriveFields() error {
 	slices.SortFunc(t.Params, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
 	object := make(map[string]Param, len(t.Params))
-	t.MaxKbps = math.Inf(1)
 	for _, param := range t.Params {
 		object[param.Name] = param
-		if param.Name != "max_bitrate_kbps" {
-			continue
-		}
-		// A word such as "auto" in one row makes text of the others' numbers.
-		if kbps, err := strconv.ParseFloat(param.Choice, 64); param.Choice == "" || err == nil {
-			t.MaxKbps = kbps + param.Number
-		}
 	}
+	t.Bounds = t.findBounds()
 	wrapped, err := json.Marshal(map[string]map[string]Param{t.ID: object})
 	if err != nil {
 		return err

@@ -8,25 +8,25 @@ type batchObjective struct {
 	deadlineMs float64
 	pending    load
 	odds       odds
-	rttBytes   float64   // The link carries this much in a round trip.
-	sustained  []float64 // It has each option's chance that the link sustains it, if any video is a prefix.
+	rttBytes   float64   // what the link carries in a round trip
+	sustained  []float64 // each option's chance that the link sustains it, if any video is a prefix
 
 	list   []int32
-	totals []runningTotal // There is one of the videos before each place, and one of all.
+	totals []runningTotal // of the videos before each place, and of all
 }
 
 // runningTotal sums up the start of the current list.
 type runningTotal struct {
 	load
-	chance float64 // It is the chance that all of it arrives.
+	chance float64 // that all of it arrives
 	value  float64
-	slope  float64 // One more byte ahead of it would cost this much value.
+	slope  float64 // the value that one more byte ahead of it would cost
 	score  float64
 }
 
 func (b *batchObjective) reset(req *Request, c *constraints) {
 	b.constraints, b.link, b.deadlineMs = c, req.Link, req.DeadlineMs
-	b.pending, b.rttBytes = load{bytes: float64(req.PendingBytes)}, req.Link.RTTMs*req.Link.Kbps/8
+	b.pending, b.rttBytes = load{bytes: req.PendingBytes}, req.Link.RTTMs*req.Link.Kbps/8
 	b.forecast(req.Link)
 	b.findPrefixes()
 	b.totals = sized(b.totals, c.length+1)
@@ -148,7 +148,7 @@ func (b *batchObjective) setCosts() { b.timeOptions(b.link) }
 func (*batchObjective) ceiling(p *Planner) float64 { return p.highestScore() }
 
 func (*batchObjective) tolerance() tolerance {
-	return tolerance{order: 0.005, bitrate: 0.005, move: 2e-4, pass: 0.01}
+	return tolerance{order: 0.005, bitrates: 0.005, move: 2e-4, pass: 0.01}
 }
 
 // steadyBelow is the spread under which the deadline is a cliff, so that the search must start
@@ -169,7 +169,7 @@ func (b *batchObjective) searchStarts(p *Planner) {
 		if w := b.assess(p.list, nil); w.Expected < 0.92*w.OnTime {
 			from(b.deadlineMs*(1-3*spread), priceOnly)
 		}
-	case len(b.pins) > 0 || b.exclusive || b.gap > 0:
+	case len(b.pins) > 0 || b.exclusive || b.gap > 0 || b.ordered:
 		// A pin can part good lists by a valley that no small move crosses.
 		from(b.deadlineMs, priceOnly)
 	default:
@@ -179,7 +179,7 @@ func (b *batchObjective) searchStarts(p *Planner) {
 		p.place(p.trial, p.picks)
 		p.searchFrom(0)
 	}
-	if b.gap > 0 {
+	if b.gap > 0 && !b.ordered {
 		// The knapsack's set may have no good order, so a second start takes the gap into account from the first place.
 		p.trial = p.onlyPins(p.trial, lightest)
 		p.spacing.fillByDensity(p.trial)
@@ -206,7 +206,7 @@ func (b *batchObjective) assess(list []int32, slots []Slot) (w Worth) {
 		}
 		if slots != nil {
 			slot := &slots[place]
-			*slot = Slot{ReadyMs: readyMs, Fits: onTime, POnTime: min(positive(chance), 1)}
+			*slot = Slot{Score: b.rendition(o).Score, ReadyMs: readyMs, Fits: onTime, POnTime: min(positive(chance), 1)}
 			slot.Index, slot.Rendition = b.locate(o)
 		}
 	}

@@ -21,10 +21,11 @@ type goal interface {
 
 // tolerance is the shares of a list's value that are given up for other ends.
 type tolerance struct {
-	order   float64 // This share is given up to keep the recommender's order.
-	bitrate float64 // This share is given up to take higher bitrates that score no less.
-	move    float64 // A move must gain more than this share.
-	pass    float64 // A pass must gain more than this share for another to follow.
+	order    float64 // to keep the recommender's order
+	bitrates float64 // in all, to take higher bitrates that score no less
+	step     float64 // for each step up in bitrate at the same score, if above 0
+	move     float64 // a move must gain more
+	pass     float64 // a pass must gain more for another to follow
 }
 
 // planExpected sets p.list to the best list that it finds. It reports whether
@@ -35,16 +36,22 @@ func (p *Planner) planExpected(g goal) (asSent bool) {
 	for _, o := range p.top {
 		p.sent = append(p.sent, topScored(&p.constraints, p.options[o].video))
 	}
-	sentValue, share := g.valueOf(p.sent), 1-s.tolerance.order
+	sentValue := math.Inf(-1)
+	allowed := !p.hasPoorAhead(p.sent)
+	if allowed {
+		sentValue = g.valueOf(p.sent)
+	}
+	nearly := func(value float64) bool { return sentValue >= plusShare(value, -s.tolerance.order) }
 	// The first test spares most requests the second, which reads every candidate.
-	asSent = sentValue >= share*p.wholeScore(p.sent) && sentValue >= share*g.ceiling(p)
+	asSent = nearly(p.wholeScore(p.sent)) && nearly(g.ceiling(p))
+	if !asSent && allowed && p.hasLadder() {
+		s.start(p.sent)
+		sentValue = p.tryTopRenditions(g, s.chooseRenditions())
+	}
+	asSent = asSent || p.req.Keep == KeepList
 	if !asSent {
-		if p.hasLadder() {
-			s.start(p.sent)
-			sentValue = p.tryTopRenditions(g, s.chooseRenditions())
-		}
 		p.searchAll(g)
-		asSent = sentValue >= share*p.bestValue
+		asSent = nearly(p.bestValue)
 	}
 	if asSent {
 		p.list = append(p.list[:0], p.sent...)
@@ -90,12 +97,20 @@ func (p *Planner) searchAll(g goal) {
 	p.pool.gather(&p.constraints, len(p.free)+barred, anyOption)
 	p.bestValue = math.Inf(-1)
 	g.searchStarts(p)
+	if p.ordered && p.gap > 0 {
+		// Few sets keep the gap in the order sent, and this one is known to.
+		p.trial = append(p.trial[:0], p.sent...)
+		p.searchFrom(0)
+	}
 }
 
 // searchFrom improves p.trial, and makes it the list if it is the best so far.
 // The places before settled were chosen with care.
 func (p *Planner) searchFrom(settled int) {
-	if p.gap > 0 {
+	if p.ordered && !p.restoreOrder(p.trial) {
+		return
+	}
+	if p.sinkPoor(p.trial); p.gap > 0 && !p.ordered {
 		p.spacing.repair(p.trial, topScored, lightest)
 	}
 	p.search.start(p.trial)
@@ -106,7 +121,7 @@ func (p *Planner) searchFrom(settled int) {
 
 // chooseRenditions changes only renditions, and returns the list's value.
 func (s *localSearch) chooseRenditions() float64 {
-	for pass, before := 0, -1.0; pass < maxPasses && s.value > before; pass++ {
+	for pass, before := 0, math.Inf(-1); pass < maxPasses && s.value > before; pass++ {
 		before = s.value
 		for place := range s.list {
 			s.changeRendition(place)
@@ -117,12 +132,16 @@ func (s *localSearch) chooseRenditions() float64 {
 
 // raiseBitrates takes higher bitrates that score no less, for videos that will most likely still be on time.
 func (s *localSearch) raiseBitrates() {
-	least := s.value*(1-s.tolerance.bitrate) - math.SmallestNonzeroFloat64
+	least := plusShare(s.value, -s.tolerance.bitrates) - math.SmallestNonzeroFloat64
+	step := s.tolerance.step * math.Abs(s.value)
 	s.upgrade(s.list, func(place int, o int32) bool {
 		if !s.objective.likelyOnTime(place, o) {
 			return false
 		}
 		s.trial[place] = o
+		if step > 0 && s.options[o].score == s.options[s.list[place]].score {
+			return s.keepIfAbove(place, place, s.value-step)
+		}
 		return s.keepIfAbove(place, place, least)
 	})
 }

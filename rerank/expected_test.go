@@ -11,7 +11,7 @@ import (
 )
 
 // referenceChance follows Link's definition, on gonum's distribution.
-func referenceChance(req *Request, bytes int64, fetches int) float64 {
+func referenceChance(req *Request, bytes float64, fetches int) float64 {
 	flowMs := req.DeadlineMs - float64(fetches)*req.Link.RTTMs
 	if fetches == 0 {
 		return 1
@@ -63,7 +63,7 @@ func TestChancesFollowTheLinksDistribution(t *testing.T) {
 	for range 500 {
 		req := uncertainRequest(rng, fewSizes, 30, 30)
 		req.Strategy = Top
-		var bytes int64
+		var bytes float64
 		var fetches int
 		for i, slot := range new(Planner).mustPlan(req).Slots {
 			bytes, fetches = bytes+req.Videos[i].Renditions[0].Bytes, fetches+int(min(1, req.Videos[i].Renditions[0].Bytes))
@@ -121,7 +121,7 @@ func TestExpectedKeepsTheFirstRenditionsWhereTheyAreWorthMore(t *testing.T) {
 	req := &Request{
 		Strategy: Expected, Count: 2, DeadlineMs: 3000, Link: Link{Kbps: 10_000, RTTMs: 60, Spread: 0.1},
 		Videos: []Video{
-			{Pinned: true, Renditions: []Rendition{{0.5, 784_413, 0, 290}, {1, 1_568_827, 0, 580}}},
+			{Pinned: true, Renditions: []Rendition{{0.5, 784_413, 0, 290, 0}, {1, 1_568_827, 0, 580, 0}}},
 			{Renditions: []Rendition{{Score: 10, Bytes: 4_059_265}}},
 		},
 	}
@@ -177,7 +177,7 @@ func TestAHopelessListHasNoVideoTwice(t *testing.T) {
 	for round := range 2000 {
 		req := uncertainRequest(rng, unrelated, 10+rng.IntN(10), 3+rng.IntN(7))
 		addRules(rng, req, round%8)
-		req.Link.Kbps, req.PendingBytes = 1, int64(math.Pow(10, 8+4*rng.Float64()))
+		req.Link.Kbps, req.PendingBytes = 1, math.Floor(math.Pow(10, 8+4*rng.Float64()))
 		if err := checkOrder(req, planner.mustPlan(req)); err != nil {
 			t.Fatalf("%v, for %+v", err, *req)
 		}

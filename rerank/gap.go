@@ -1,23 +1,26 @@
 package rerank
 
+import "slices"
+
 // spacing keeps the videos of each group apart. It finds out how long a list can be, and puts videos
 // in an order that keeps the gap. Pinned videos stay where they are, even if they are too close to each other.
 //
 // A pattern is a group for each place of a list, with 0 for a video that has none.
 type spacing struct {
 	*constraints
-	pattern   []int32 // It has the pinned videos' groups, and those of the free places that are filled so far.
-	longest   []int32 // It is a pattern that keeps every rule, at the list's length.
-	way       []int32 // It is a pattern that keeps every rule, and that starts with the places that are filled so far.
-	stock     []int   // It says how many more videos of each group can be listed.
-	pinsBlock bool    // Some pinned video has a group.
-	work      int     // It is what is left of spacingBudget.
-	retries   int     // It is what is left of maxRetries.
+	pattern   []int32 // of the pinned videos, and of the free places that are filled so far
+	longest   []int32 // a pattern that keeps every rule, at the list's length
+	way       []int32 // one that also starts with the places that are filled so far
+	stock     []int   // how many more videos of each group can be listed
+	pinsBlock bool    // some pinned or queued video has a group
+	work      int     // left of spacingBudget
+	retries   int     // left of maxRetries
 
 	barred, near groupSet
 	taken        []bool
 	order        []int32
 	others       []item
+	inOrder      []int32 // the videos of the free places, as skipThrough found them
 }
 
 // These bound the work, whatever the request. A list keeps the gap even if they run out.
@@ -32,16 +35,17 @@ func (s *spacing) shorten(c *constraints) {
 	s.barred.resize(len(c.room))
 	s.near.resize(len(c.room))
 	s.stockAll()
-	for s.notePins(); !s.complete(0); s.notePins() {
+	for s.notePins(); c.ordered && !s.skipThrough() || !c.ordered && !s.complete(0); s.notePins() {
 		c.placePins(c.length - 1)
 	}
 	s.longest = append(s.longest[:0], s.pattern...)
 }
 
 func (s *spacing) notePins() {
-	s.pattern, s.pinsBlock = zeroed(s.pattern, s.length), false
+	s.pattern = zeroed(s.pattern, s.length)
+	s.pinsBlock = slices.ContainsFunc(s.queuedNear(0), func(group int32) bool { return group != 0 })
 	for _, place := range s.pins {
-		s.pattern[place] = s.videos[s.pinned[place]].Group
+		s.pattern[place] = s.groups[s.pinned[place]]
 		s.pinsBlock = s.pinsBlock || s.pattern[place] != 0
 	}
 }
@@ -56,11 +60,16 @@ func (s *spacing) stockAll() {
 	}
 }
 
-func (s *spacing) groupOf(o int32) int32 { return s.videos[s.options[o].video].Group }
+func (s *spacing) groupOf(o int32) int32 { return s.groups[s.options[o].video] }
 
-// findNear sets groups to those that may not have a place, given the earlier places and the pins.
+// findNear sets groups to those that may not have a place, given the queue, the earlier places and the pins.
 func (s *spacing) findNear(place int, groups *groupSet) {
 	groups.clear()
+	for _, group := range s.queuedNear(place) {
+		if group != 0 {
+			groups.add(group)
+		}
+	}
 	for other := max(0, place-s.gap); other <= min(place+s.gap, s.length-1); other++ {
 		if s.pattern[other] != 0 && (other < place || s.pinned[other] != empty) {
 			groups.add(s.pattern[other])
@@ -185,6 +194,12 @@ func (s *spacing) fillFromAll(list []int32) {
 
 // asSent fills a list's free places with the first videos that keep the rules, each in its first rendition.
 func (s *spacing) asSent(list []int32) {
+	if s.ordered {
+		for slot, video := range s.inOrder {
+			list[s.free[slot]] = first(s.constraints, video)
+		}
+		return
+	}
 	s.order = s.order[:0]
 	for video := range s.videos {
 		if !s.videos[video].Pinned {
@@ -192,6 +207,39 @@ func (s *spacing) asSent(list []int32) {
 		}
 	}
 	s.fillFromAll(list)
+}
+
+// skipThrough sets s.inOrder to the first videos that keep the rules with no change
+// of order, leaving out each that comes too soon. It says whether they fill the list.
+func (s *spacing) skipThrough() bool {
+	defer s.stockAll()
+	s.inOrder = s.inOrder[:0]
+	video := 0
+	for _, place := range s.free {
+		s.findNear(place, &s.barred)
+		for video < len(s.videos) &&
+			(s.videos[video].Pinned || s.stock[s.groups[video]] == 0 || s.barred.has(s.groups[video])) {
+			video++
+		}
+		if video == len(s.videos) {
+			return false
+		}
+		s.inOrder, s.pattern[place] = append(s.inOrder, int32(video)), s.groups[video]
+		s.stock[s.groups[video]]--
+		video++
+	}
+	return true
+}
+
+// holds says whether a list keeps the gap as it is.
+func (s *spacing) holds(list []int32) bool {
+	for _, place := range s.free {
+		s.findNear(place, &s.barred)
+		if s.pattern[place] = s.groupOf(list[place]); s.barred.has(s.pattern[place]) {
+			return false
+		}
+	}
+	return true
 }
 
 // postpone moves each video that comes too soon to the next place where it keeps the gap.
@@ -261,7 +309,7 @@ func (s *spacing) reorder(list []int32) bool {
 
 // groupSet is a set of groups that is cleared in constant time.
 type groupSet struct {
-	addedIn []int // It has the round in which each group was last added.
+	addedIn []int // the round in which each group was last added
 	round   int
 }
 

@@ -3,6 +3,7 @@ package rerank
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -16,12 +17,12 @@ func addGap(rng *rand.Rand, req *Request, features int) {
 	req.MinGroupGap = 1 + rng.IntN(3)
 	groups := 2 + rng.IntN(4)
 	for i := range req.Videos {
-		req.Videos[i].Group = int32(min(len(req.Videos), (1+rng.IntN(3*groups))/2%(groups+1)))
+		req.Videos[i].Group = group(min(len(req.Videos), (1+rng.IntN(3*groups))/2%(groups+1)))
 	}
 	if features&2 != 0 {
 		videos := rng.Perm(len(req.Videos))
 		for i, place := range rng.Perm(req.Count)[:min(req.Count, len(videos), 1+rng.IntN(3))] {
-			req.Videos[videos[i]].Pinned, req.Videos[videos[i]].Pin = true, int16(place)
+			req.Videos[videos[i]].Pinned, req.Videos[videos[i]].Pin = true, int32(place)
 		}
 	}
 }
@@ -51,7 +52,13 @@ func mayTake(req *Request, order []int, place, video int) bool {
 	v := req.Videos[video]
 	for other, listed := range order {
 		near := max(other-place, place-other) <= req.MinGroupGap
-		if listed == video || near && listed >= 0 && v.Group != 0 && req.Videos[listed].Group == v.Group {
+		unordered := req.Keep == KeepOrder && listed >= 0 && !req.Videos[listed].Pinned && (listed > video) != (other > place)
+		if listed == video || unordered || near && listed >= 0 && v.Group != "" && req.Videos[listed].Group == v.Group {
+			return false
+		}
+	}
+	for i, q := range req.Queued {
+		if v.Group != "" && q.Group == v.Group && len(req.Queued)-i+place <= req.MinGroupGap {
 			return false
 		}
 	}
@@ -93,7 +100,8 @@ func firstOfTheLongest(req *Request) []int {
 }
 
 // bestValue weighs every order of some length, in every choice of renditions.
-func bestValue(p *Planner, req *Request, length int, value func(list []int32) float64) (best float64) {
+func bestValue(p *Planner, req *Request, length int, value func(list []int32) float64) float64 {
+	best := math.Inf(-1)
 	list := make([]int32, length)
 	var choose func(order []int, place int)
 	choose = func(order []int, place int) {
@@ -131,7 +139,7 @@ func checkGap(req *Request, plan Plan) error {
 func eitherMode(rng *rand.Rand, round, videos, count int) *Request {
 	if round%6 >= 4 {
 		req := streamRequest(rng, videos, count)
-		req.Strategy = Stream.Strategies()[round%2]
+		req.Strategy = []Strategy{Top, Expected}[round%2]
 		return req
 	}
 	req := uncertainRequest(rng, plausible[rng.IntN(len(plausible))], videos, count)
@@ -149,7 +157,7 @@ func TestTheGapHoldsUnderEveryStrategyAndRule(t *testing.T) {
 		if err := checkGap(req, plan); err != nil {
 			t.Fatalf("%v, for %+v", err, *req)
 		}
-		if fresh := new(Planner).mustPlan(req); !slices.Equal(fresh.Slots, plan.Slots) {
+		if fresh := new(Planner).mustPlan(req); !sameSlots(fresh, plan) {
 			t.Fatalf("a used planner gives %v, a new one %v", plan.Slots, fresh.Slots)
 		}
 	}
@@ -190,18 +198,16 @@ func TestTheSearchUnderAGapIsCloseToExhaustive(t *testing.T) {
 			addGap(rng, req, round%8)
 			plan := planner.mustPlan(req)
 			got, value := plan.Worth.Expected, planner.batch.valueOf
-			if req.Mode == Stream {
-				value = planner.stream.valueOf
-			} else if req.Strategy == Knapsack {
+			if req.Strategy == Knapsack {
 				got, value = plan.Worth.OnTime, func(list []int32) float64 { return planner.batch.assess(list, nil).OnTime }
 			}
 			share := 1.0
-			if best := bestValue(&planner, req, len(plan.Slots), value); best > 1e-9 {
+			if req.Mode == Stream {
+				share = shareOfBest(&planner, req, plan)
+			} else if best := bestValue(&planner, req, len(plan.Slots), value); best > 1e-9 {
 				share = got / best
 			}
-			// The ordinary app's list, whose preloads differ, may beat the best of the search's.
-			beats := share > 1+1e-6 && (req.Mode != Stream || !plan.AsSent)
-			if beats || req.Strategy == Knapsack && !plan.Approximate && share < 1-1e-9 {
+			if share > 1+1e-6 || req.Strategy == Knapsack && !plan.Approximate && share < 1-1e-9 {
 				t.Fatalf("%s has %v of the optimum: %+v for %+v", c.name, share, plan, *req)
 			}
 			if plan.Approximate {
@@ -220,9 +226,9 @@ func TestTheSearchUnderAGapIsCloseToExhaustive(t *testing.T) {
 func lettered(words string) (videos []Video) {
 	for i, word := range strings.Fields(words) {
 		v := clipAt(500, float64(100-i))
-		v.Group = int32(strings.IndexByte(".ABC", word[0]))
+		v.Group = group(strings.IndexByte(".ABC", word[0]))
 		if len(word) > 1 {
-			v.Pinned, v.Pin = true, int16(word[1]-'0')
+			v.Pinned, v.Pin = true, int32(word[1]-'0')
 		}
 		videos = append(videos, v)
 	}
@@ -236,9 +242,10 @@ func TestWhatGivesWayWhenTheRulesConflict(t *testing.T) {
 			req := streamOf(count, lettered(words)...)
 			req.Mode, req.DeadlineMs, req.Link.Kbps = mode, 3000, 1e6
 			req.MinGroupGap, req.MaxPerGroup = gap, maxPerGroup
-			plan := new(Planner).mustPlan(req)
+			planner := new(Planner)
+			plan := planner.mustPlan(req)
 			var reasons []Reason
-			for _, out := range Explain(req, plan) {
+			for _, out := range planner.Explain(&plan).LeftOut {
 				reasons = append(reasons, out.Reason)
 			}
 			if got := fmt.Sprint(indexes(plan), plan.Shortened, plan.Unmet, reasons); got != want {
@@ -264,7 +271,8 @@ func TestAWarmPlannerDoesNotAllocateUnderAGap(t *testing.T) {
 		rng, planner := seeded(43), new(Planner)
 		req := eitherMode(rng, round, 100, 10)
 		addGap(rng, req, 7)
-		if allocs := testing.AllocsPerRun(5, func() { planner.mustPlan(req) }); allocs != 0 {
+		warnings := len(planner.mustPlan(req).Warnings)
+		if allocs := testing.AllocsPerRun(5, func() { planner.mustPlan(req) }); allocs != 0 || warnings > 0 {
 			t.Errorf("%s in %q mode allocates %v times", req.Strategy, req.Mode, allocs)
 		}
 	}
@@ -279,7 +287,7 @@ func BenchmarkNastiestGap(b *testing.B) {
 			req.MinGroupGap = size[0]
 			for i := range req.Videos {
 				v := &req.Videos[i]
-				v.Group, v.Pinned, v.Pin = int32(1+rng.IntN(size[1])), i < 10, int16(10*i+9)
+				v.Group, v.Pinned, v.Pin = group(1+rng.IntN(size[1])), i < 10, int32(10*i+9)
 			}
 			b.Run(fmt.Sprint(req.Mode, req.Strategy, "/gap-", size[0], "-in-", size[1], "-groups"), func(b *testing.B) {
 				var planner Planner

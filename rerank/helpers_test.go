@@ -4,13 +4,26 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
+	"strconv"
 	"testing"
 )
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
-func clipBytes(rng *rand.Rand) int64 { return int64(2e6 * math.Exp(0.7*rng.NormFloat64())) }
+// below draws a whole number under n.
+func below(rng *rand.Rand, n float64) float64 { return float64(rng.Int64N(int64(n))) }
+
+// group names a group by its number, and 0 is none.
+func group(number int) string {
+	if number == 0 {
+		return ""
+	}
+	return strconv.Itoa(number)
+}
+
+func clipBytes(rng *rand.Rand) float64 { return math.Floor(2e6 * math.Exp(0.7*rng.NormFloat64())) }
 
 // shape draws candidates with one relation between score and size.
 type shape struct {
@@ -38,13 +51,13 @@ var (
 		return candidate{Score: float64(rng.IntN(6)), Bytes: clipBytes(rng)}
 	}}
 	fewSizes = shape{"few sizes", func(rng *rand.Rand) candidate {
-		return candidate{Score: rng.Float64(), Bytes: 500_000 * rng.Int64N(5)}
+		return candidate{Score: rng.Float64(), Bytes: 500_000 * below(rng, 5)}
 	}}
 	ties = shape{"ties", func(rng *rand.Rand) candidate {
-		return candidate{Score: float64(rng.IntN(3)), Bytes: 500_000 * rng.Int64N(4)}
+		return candidate{Score: float64(rng.IntN(3)), Bytes: 500_000 * below(rng, 4)}
 	}}
 	extreme = shape{"extreme", func(rng *rand.Rand) candidate {
-		return candidate{Score: math.Pow(10, 200*rng.Float64()-100), Bytes: int64(math.Pow(10, 12*rng.Float64()))}
+		return candidate{Score: math.Pow(10, 200*rng.Float64()-100), Bytes: math.Floor(math.Pow(10, 12*rng.Float64()))}
 	}}
 	plausible = []shape{unrelated, related, proportional, offset, fewScores, fewSizes, ties}
 	shapes    = append([]shape{extreme}, plausible...)
@@ -61,7 +74,7 @@ func (s shape) videos(rng *rand.Rand, n int) []Video {
 // candidate is a video with one rendition and no rules.
 type candidate struct {
 	Score float64
-	Bytes int64
+	Bytes float64
 }
 
 func videosOf(candidates []candidate) []Video {
@@ -108,6 +121,10 @@ func indexes(plan Plan) []int {
 		order[i] = slot.Index
 	}
 	return order
+}
+
+func sameSlots(a, b Plan) bool {
+	return slices.EqualFunc(a.Slots, b.Slots, func(a, b Slot) bool { return reflect.DeepEqual(a, b) })
 }
 
 func requireClose(t *testing.T, what string, got, want float64, req *Request) {

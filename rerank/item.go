@@ -10,7 +10,7 @@ import (
 type item struct {
 	cost   float64
 	score  float64
-	rank   float64 // The current step sorts by it, highest first.
+	rank   float64 // what the current step sorts by, highest first
 	option int32
 }
 
@@ -73,6 +73,11 @@ func rankByDensity(items []item) {
 		}
 	}
 }
+
+// positive is max(0, x), without that built-in's slow care for NaN.
+func positive(x float64) float64 { return (x + math.Abs(x)) / 2 }
+
+func mix(from, to, share float64) float64 { return from + share*(to-from) }
 
 // sized returns n values of any content, in s's memory if there is room.
 func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -25,7 +25,7 @@ func (k *knapsack) prepare() {
 	for _, it := range k.spare {
 		o := &k.options[it.option]
 		if k.places[o.video] == 0 {
-			k.offers = append(k.offers, offer{gain: it.rank, group: o.group})
+			k.offers = append(k.offers, offer{gain: it.rank, group: int32(o.group)})
 			k.places[o.video] = int32(len(k.offers))
 		}
 		k.offers[k.places[o.video]-1].to++

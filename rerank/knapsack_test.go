@@ -2,6 +2,7 @@ package rerank
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 	"testing"
@@ -95,7 +96,7 @@ func TestKnapsackEqualsTableOnLongLists(t *testing.T) {
 				Link: Link{Kbps: 400_000, RTTMs: float64(rng.IntN(20))},
 			}
 			for i := range req.Videos {
-				req.Videos[i].Renditions[0].Bytes -= req.Videos[i].Renditions[0].Bytes % 50_000
+				req.Videos[i].Renditions[0].Bytes -= math.Mod(req.Videos[i].Renditions[0].Bytes, 50_000)
 			}
 			plan := planner.mustPlan(req)
 			got, want := plan.Worth.OnTime, tableOptimum(req)
@@ -168,7 +169,7 @@ func TestTheBestFoundIsCloseToTheCeiling(t *testing.T) {
 				ceiling = max(ceiling, min(largest, linkBytes)+float64(n)*extra)
 			}
 			if rng.IntN(2) == 0 { // This rule binds only a little.
-				req.MaxPerGroup, req.Videos[0].Group, req.Videos[1].Group = 1, 1, 1
+				req.MaxPerGroup, req.Videos[0].Group, req.Videos[1].Group = 1, "a", "a"
 			}
 			if got := planner.mustPlan(req).Worth.OnTime; got < 0.999*ceiling {
 				t.Errorf("bonus %v, count %d: %v of the ceiling", extra, req.Count, got/ceiling)
@@ -225,7 +226,7 @@ func TestPruneKeepsExactlyTheItemsThatFewOthersDominate(t *testing.T) {
 	var planner Planner
 	for range 300 {
 		req := randomRequest(rng, Knapsack, 150)
-		req.Videos = append(req.Videos, unrelated.videos(rng, 1)...)
+		req.Videos, req.Count = append(req.Videos, unrelated.videos(rng, 1)...), min(req.Count, MaxCount)
 		planner.mustPlan(req)
 		var items []item
 		for i := range planner.options {

@@ -2,13 +2,18 @@ package rerank
 
 // Link is the forecast of the viewer's connection while the list is fetched.
 type Link struct {
-	Kbps  float64 // It is the median rate, and is above 0.
-	RTTMs float64 // Each fetch waits this long for its first byte.
+	Kbps  float64 // the median rate
+	RTTMs float64 // each fetch's wait for its first byte
 	// Spread is how uncertain the rate is: the square root of rate over Kbps
 	// is 1 plus Spread times Student's t with 4 degrees of freedom.
 	Spread float64
 	// Upside is added to Spread for rates above the median.
 	Upside float64
+	// LevelShare is the share of Spread's variance that is doubt about the rate which the link will keep,
+	// and which a player soon measures. The rest is the link's swings around that rate.
+	LevelShare float64
+	// Outage is the share of time in which nothing arrives, while the link keeps its median rate.
+	Outage float64
 }
 
 // slackMs keeps rounding error from failing a list that ends on the deadline.
@@ -44,4 +49,4 @@ func (l *Link) timeMs(of load) float64 {
 }
 
 // TransmitMs is the time that one video takes at the median rate.
-func (l *Link) TransmitMs(bytes int64) float64 { return l.timeMs(loadOf(float64(bytes))) }
+func (l *Link) TransmitMs(bytes float64) float64 { return l.timeMs(loadOf(bytes)) }

@@ -5,6 +5,32 @@ import "math"
 // These are the local search's moves. A slot is an index of constraints.free, so that moving
 // videos from slot to slot leaves the pinned ones where they are.
 
+// moveVideos tries the moves that change which video has a slot.
+func (s *localSearch) moveVideos(slot int) {
+	if s.ordered {
+		s.exchange(slot)
+		return
+	}
+	s.bringForward(slot)
+	s.bringIn(slot)
+	s.sendBack(slot)
+}
+
+// exchange tries each alternative in return for a slot's video, where the order is fixed. The newcomer
+// then takes the place that the order gives it, of which no estimate knows, so each is weighed in full.
+func (s *localSearch) exchange(slot int) {
+	place, before := s.free[slot], s.value
+	for _, o := range s.alternatives {
+		if in := &s.options[o]; !s.listed[in.video] && s.makesRoom(place, in) {
+			s.trial[place] = o
+			s.keepIfBetter(place, place)
+		}
+	}
+	if s.value > before {
+		s.findAlternatives()
+	}
+}
+
 // replace tries option o in the stead of the one at a place, if its estimated gain is promising.
 func (s *localSearch) replace(place int, o int32, gain float64) bool {
 	if !s.promising(gain) {

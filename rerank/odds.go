@@ -9,7 +9,7 @@ type odds []line
 // line turns the square root of a load's bytes into Student's t of the rate that it needs.
 type line struct {
 	scale, offset float64
-	relief        float64 // The link's Upside takes this share off a t above 0.
+	relief        float64 // the share that the link's Upside takes off a t above 0
 }
 
 const certain, leastSpread = 1e30, 1e-9

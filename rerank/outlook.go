@@ -1,105 +1,113 @@
 package rerank
 
-// outlook is what a clip does in one scenario. Its preload arrives in two parts, as far as the spare link time
-// before it allows: the base part, and then the deep one. Each changes what happens without it.
+// These were fitted to simulated waiting: see docs/planning.md.
+const (
+	// Half of the viewers have a preload's start, and its rest, after this many times the link time that each takes.
+	startTime, restTime = 1.5, 2.4
+	// An outage that a view meets may have begun in time to stop its preload too. Each part needs this much more for that.
+	startOutageMs, restOutageMs = 1400.0, 300.0
+)
+
+// forecast is what a clip's settings are expected to bring.
+type forecast struct {
+	outlooks  [scenarios]outlook
+	fetchedMs byPreload
+
+	// These are for a view that has its start, and no more than is cached.
+	head   head
+	stalls [scenarios]waits
+}
+
+// outlook is what a clip does in one scenario. Its preload arrives in two parts, as far as the
+// spare link time before it allows: the start, and then the rest.
 type outlook struct {
-	giveUp, spareMs float64 // These are for a view that starts with only what is cached.
-	base, deep      part
+	startMs, restMs float64 // half of the viewers have each part after this much spare time
+
+	value   byPreload // its score, less what is lost and what it costs
+	stays   byPreload // the chance that the viewer goes on
+	spareMs byPreload
+
+	score, waitMs, late byPreload // not read by the search
 }
 
-type part struct {
-	halfMs                    float64 // Half of the viewers have the part after this much spare time.
-	giveUpChange, spareChange float64
-}
-
-type outlooks [scenarios]outlook
-
-// byPreload is a figure for a view that starts with only what is cached, with the base part too, and with both parts.
-type byPreload struct{ cached, base, deep float64 }
-
-func (b byPreload) towards(other byPreload, share float64) byPreload {
-	return byPreload{mix(b.cached, other.cached, share), mix(b.base, other.base, share), mix(b.deep, other.deep, share)}
-}
-
-func mix(from, to, share float64) float64 { return from + share*(to-from) }
+// byPreload is a figure for a view that begins with only what is cached, and what each part of the preload adds.
+type byPreload struct{ cached, start, rest float64 }
 
 // mean takes the shares of viewers who have each part.
-func (b byPreload) mean(base, deep float64) float64 {
-	return b.cached + base*(b.base-b.cached) + deep*(b.deep-b.base)
-}
-
-// stallChances leaves cached at 0 for a clip that cannot start.
-func (c *clip) stallChances(load, toleranceMs float64) (chances byPreload) {
-	if load <= 1 {
-		return chances
-	}
-	if c.canStart() {
-		chances.cached = c.stallChance(load, c.cachedMs, toleranceMs)
-	}
-	chances.base, chances.deep = c.stallChance(load, c.baseMs, toleranceMs), c.stallChance(load, c.preloadMs, toleranceMs)
-	return chances
-}
-
-func (p *player) giveUpChances(c *clip, load float64) byPreload {
-	chances := c.stallChances(load, p.patience.MeanMs)
-	if !c.canStart() {
-		chances.cached = c.coldChance(load, p.patience.MeanMs)
-	}
-	return chances
-}
-
-func (p *player) foresee(c *clip, into *outlooks) {
-	inOutage := p.giveUpChances(c, p.load(c, p.outage))
-	cached, base, deep := c.demand(c.cachedMs), c.demand(c.baseMs), c.demand(c.preloadMs)
-	for k := range into {
-		o, load := &into[k], p.load(c, p.scenarios[k])
-		giveUp := p.giveUpChances(c, load).towards(inOutage, p.outage.weight)
-		spare := byPreload{cached.spareMs(load), base.spareMs(load), deep.spareMs(load)}
-		o.giveUp, o.spareMs = giveUp.cached, spare.cached
-		baseMs, deepMs := p.halfBase*load*(c.baseMs-c.cachedMs), halfDeep*load*(c.preloadMs-c.baseMs)
-		o.base = part{leastHalfMs + baseMs, giveUp.base - giveUp.cached, spare.base - spare.cached}
-		o.deep = part{leastHalfMs + deepMs, giveUp.deep - giveUp.base, spare.deep - spare.base}
-	}
-}
-
-// leastHalfMs keeps a part that takes no time from dividing 0 by 0.
-const leastHalfMs = 1
+func (b *byPreload) mean(start, rest float64) float64 { return b.cached + start*b.start + rest*b.rest }
 
 // arrived gives the shares of viewers who have each part after spareMs of link time.
 // They rise only slowly towards 1, since an early swipe may have left no time at all.
-func (o *outlook) arrived(spareMs float64) (base, deep float64) {
-	per := spareMs / ((spareMs + o.base.halfMs) * (spareMs + o.deep.halfMs))
-	return per * (spareMs + o.deep.halfMs), per * spareMs
+func (o *outlook) arrived(spareMs float64) (start, rest float64) {
+	per := spareMs / ((spareMs + o.startMs) * (spareMs + o.restMs))
+	return per * (spareMs + o.restMs), per * spareMs
 }
 
-// view takes the shares that have arrived after spareMs.
-// It gives the chance of giving up, and the spare time for the next video.
-func (o *outlook) view(spareMs, base, deep float64) (giveUp, nextSpareMs float64) {
-	return o.giveUp + base*o.base.giveUpChange + deep*o.deep.giveUpChange,
-		o.spareMs + base*o.base.spareChange + deep*(o.deep.spareChange+carry*spareMs)
+// noTimeMs stands for a part that takes none, and keeps it from dividing 0 by 0.
+const noTimeMs = 1e-3
+
+// restMs is an outlook's, for a part of this length.
+func restMs(d *demand, lengthMs float64) float64 { return restTime*d.load*lengthMs + restOutageMs }
+
+// fetchedMs is a head's, with its share of the preloads of the viewers who leave just before it.
+func (m *model) fetchedMs(c *clip, h *head) float64 {
+	return h.fetchedMs + m.unreached*positive(h.heldMs-max(c.cachedMs, c.startMs))
 }
 
-// viewWithSlopes is view, and what one more unit of spare time would add to each of its results.
-func (o *outlook) viewWithSlopes(spareMs float64) (giveUp, nextSpareMs, giveUpSlope, spareSlope float64) {
-	toBase, toDeep := spareMs+o.base.halfMs, spareMs+o.deep.halfMs
-	per := 1 / (toBase * toDeep)
-	base, deep := per*spareMs*toDeep, per*spareMs*spareMs
-	baseSlope := (1 - base) * per * toDeep
-	deepSlope := (baseSlope*spareMs + base - deep) * per * toBase
-	giveUp, nextSpareMs = o.view(spareMs, base, deep)
-	return giveUp, nextSpareMs, baseSlope*o.base.giveUpChange + deepSlope*o.deep.giveUpChange,
-		baseSlope*o.base.spareChange + deepSlope*(o.deep.spareChange+carry*spareMs) + deep*carry
-}
-
-// shortWaits gives the chance of waiting past OnTimeMs on a clip at one rate, and the expected waiting up to GraceMs.
-func (p *player) shortWaits(c *clip, r rate, base, deep float64) (late, waitMs float64) {
-	load := p.load(c, r)
-	stall := c.stallChances(load, OnTimeMs).mean(base, deep)
-	if c.canStart() {
-		return stall, OnTimeMs * stall
+// foreseeStart sets a clip's forecast for a preload of only its start, or of nothing if it has no preload.
+func (m *model) foreseeStart(c *plannedClip) {
+	h := &c.head
+	c.findHead(max(c.cachedMs, c.startMs), h)
+	if c.blind {
+		m.startBlind(&c.clip, h)
 	}
-	// Within a band the rate still varies, so the threshold is soft.
-	startMs := c.startMs(load)
-	cube := startMs * startMs * startMs
-	return stall + (1-base)*cube/(cube+OnTimeMs*OnTimeMs*OnTimeMs), OnTimeMs*stall + (1-base)*min(startMs, GraceMs)
+	m.findStalls(h, &c.demands, &c.stalls)
+	cold, warm := c.stalls, &c.stalls
+	missingMs := positive(c.startMs - c.cachedMs)
+	if missingMs > 0 {
+		m.addColdStarts(&c.clip, &c.demands, &cold)
+	}
+	preloadedMs := missingMs
+	if c.preloadMs < c.startMs {
+		warm, preloadedMs = &cold, 0
+	}
+	c.fetchedMs = byPreload{cached: h.fetchedMs - c.cachedMs}
+	chargedMs, leaves := c.fetchedMs.cached, c.stays*m.patience.LeaveShare
+	if !m.chargesAll {
+		chargedMs = positive(h.fetchedMs - h.heldMs - h.urgentMs)
+	}
+	for k := range c.outlooks {
+		o, d, w := &c.outlooks[k], &c.demands[k], &cold[k]
+		severe := w.giveUp * m.patience.MeanMs / (w.ms + tiny) // the share of its waiting that is long
+		o.startMs, o.restMs = 1+startTime*d.load*missingMs+startOutageMs*severe, noTimeMs
+		spareMs := c.spareMs(d, h.urgentMs+missingMs)
+		o.spareMs = byPreload{spareMs, c.spareMs(d, h.urgentMs+missingMs-preloadedMs) - spareMs, 0}
+		o.waitMs, o.late = byPreload{w.ms, warm[k].ms - w.ms, 0}, byPreload{w.late, warm[k].late - w.late, 0}
+		o.score = byPreload{d.score * (1 - w.lost), d.score * (w.lost - warm[k].lost), 0}
+		o.stays = byPreload{c.stays - leaves*w.giveUp, leaves * (w.giveUp - warm[k].giveUp), 0}
+		o.value = byPreload{
+			o.score.cached - m.perWaitMs*w.ms - m.perByte*d.kbps/8*chargedMs, o.score.start - m.perWaitMs*o.waitMs.start, 0,
+		}
+	}
+}
+
+// foreseeRest completes a forecast with the rest of the clip's preload, in the stead of any that it had.
+func (m *model) foreseeRest(c *plannedClip) {
+	h, stalls := c.head, c.stalls
+	if c.preloadMs > h.heldMs {
+		c.findHead(c.preloadMs, &h)
+		m.findStalls(&h, &c.demands, &stalls)
+	}
+	c.fetchedMs.rest = m.fetchedMs(&c.clip, &h) - c.head.fetchedMs
+	for k := range c.outlooks {
+		o, d, was, w := &c.outlooks[k], &c.demands[k], &c.stalls[k], &stalls[k]
+		o.restMs, o.spareMs.rest = noTimeMs, 0
+		if h.heldMs > c.head.heldMs {
+			o.restMs = restMs(d, h.heldMs-c.head.heldMs)
+			o.spareMs.rest = c.spareMs(d, h.urgentMs) - o.spareMs.mean(1, 0)
+		}
+		o.waitMs.rest, o.late.rest, o.score.rest = w.ms-was.ms, w.late-was.late, d.score*(was.lost-w.lost)
+		o.stays.rest = c.stays * m.patience.LeaveShare * (was.giveUp - w.giveUp)
+		o.value.rest = o.score.rest - m.perWaitMs*o.waitMs.rest - m.perByte*d.kbps/8*c.fetchedMs.rest
+	}
 }

@@ -1,24 +1,6 @@
 package rerank
 
-import (
-	"fmt"
-	"slices"
-)
-
-// PinError is a pin that no list of the requested count could honour.
-type PinError struct {
-	Index int // It names the video.
-	// Taken says that the video TakenBy has the same place. Otherwise the place is past the count.
-	Taken   bool
-	TakenBy int
-}
-
-func (e *PinError) Error() string {
-	if e.Taken {
-		return fmt.Sprintf("video %d is pinned to the place of video %d", e.Index, e.TakenBy)
-	}
-	return fmt.Sprintf("video %d is pinned past the count", e.Index)
-}
+import "slices"
 
 // Rule names one of a request's rules by its field in the API.
 type Rule string
@@ -32,19 +14,19 @@ const (
 
 // Unmet is a rule that does not hold for a pinned video.
 type Unmet struct {
-	Index int // It names the video.
+	Index int // of Request.Videos
 	Rule  Rule
 }
 
 // checkPins sorts the pinned videos by their places, and refuses those that ask for the impossible.
-func (c *constraints) checkPins(count int) error {
+func (c *constraints) checkPins(count int, in *intake) *FieldError {
 	slices.SortStableFunc(c.byPin, func(a, b int32) int { return int(c.videos[a].Pin - c.videos[b].Pin) })
 	for i, video := range c.byPin {
-		switch pin := c.videos[video].Pin; {
+		switch pin, field := c.videos[video].Pin, candidateField(in.indexAsSent(int(video)), "pin"); {
 		case int(pin) >= count:
-			return &PinError{Index: int(video)}
+			return refuse(field, "%d is past the end of a list of count %d, whose last place is %d", pin, count, count-1)
 		case i > 0 && c.videos[c.byPin[i-1]].Pin == pin:
-			return &PinError{Index: int(video), Taken: true, TakenBy: int(c.byPin[i-1])}
+			return refuse(field, "candidates[%d] is pinned at %d too", in.indexAsSent(int(c.byPin[i-1])), pin)
 		}
 	}
 	return nil
@@ -75,17 +57,19 @@ func (c *constraints) placePins(length int) {
 	}
 }
 
-// appendUnmet adds the pins that were moved, and those that break a rule on groups because of earlier pins.
+// appendUnmet adds the pins that were moved, and those that break a rule on groups because of earlier
+// pins or of the queue.
 func (c *constraints) appendUnmet(unmet []Unmet, maxPerGroup int) []Unmet {
 	for i, place := range c.pins {
 		video := int(c.pinned[place])
-		v, members, tooClose := &c.videos[video], 0, false
+		group, members := c.groups[video], 0
+		tooClose := group != 0 && slices.Contains(c.queuedNear(place), group)
 		for _, earlier := range c.pins[:i] {
-			if v.Group != 0 && c.videos[c.pinned[earlier]].Group == v.Group {
-				members, tooClose = members+1, place-earlier <= c.gap
+			if group != 0 && c.groups[c.pinned[earlier]] == group {
+				members, tooClose = members+1, tooClose || place-earlier <= c.gap
 			}
 		}
-		if int(v.Pin) != place {
+		if int(c.videos[video].Pin) != place {
 			unmet = append(unmet, Unmet{video, RulePin})
 		}
 		if maxPerGroup > 0 && members >= maxPerGroup {

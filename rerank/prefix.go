@@ -15,11 +15,11 @@ const longestPrefixMs = 5000
 // can switch down in a dip, so the small risk that every bitrate has should not decide between two.
 const safeChance = 0.9
 
-func (r *Rendition) playingMs() float64 { return 8 * float64(r.Bytes) / r.Kbps }
+func (r *Rendition) playingMs() float64 { return 8 * r.Bytes / r.Kbps }
 
 // isPrefix decides for all of a video's renditions at once, since their sizes vary around their bitrates.
 func (v *Video) isPrefix() bool {
-	return slices.ContainsFunc(v.Renditions, func(r Rendition) bool {
+	return v.Kind == Clip && slices.ContainsFunc(v.Renditions, func(r Rendition) bool {
 		return r.Kbps > 0 && r.Bytes > 0 && r.playingMs() <= longestPrefixMs
 	})
 }
@@ -52,19 +52,20 @@ func (b *batchObjective) findPrefixes() {
 	if !b.hasBitrates || !slices.ContainsFunc(b.videos, func(v Video) bool { return v.isPrefix() }) {
 		return
 	}
-	for i := range b.videos {
-		v := &b.videos[i]
-		for r := range v.Renditions {
-			b.sustained = append(b.sustained, b.link.chanceOf(v.neededKbps(&v.Renditions[r])))
-		}
+	for o := range int32(len(b.options)) {
+		b.sustained = append(b.sustained, b.link.chanceOf(b.neededKbps(o)))
 	}
+}
+
+func (b *batchObjective) neededKbps(o int32) float64 {
+	return b.videos[b.options[o].video].neededKbps(b.rendition(o))
 }
 
 // discountPrefixes lowers each option's score by the risk that the link does not sustain it.
 func (b *batchObjective) discountPrefixes() {
 	for o, chance := range b.sustained {
 		r := b.rendition(int32(o))
-		b.options[o].score, b.options[o].bytes = r.Score*min(1, chance/safeChance), float64(r.BytesLeft())
+		b.options[o].score, b.options[o].bytes = r.Score*min(1, chance/safeChance), r.BytesLeft()
 	}
 }
 
@@ -75,15 +76,15 @@ func (b *batchObjective) barHeavyPrefixes() {
 	if len(b.sustained) == 0 {
 		return
 	}
-	for i := range b.videos {
-		v, lowest := &b.videos[i], math.Inf(1)
-		for r := range v.Renditions {
-			lowest = min(lowest, v.neededKbps(&v.Renditions[r]))
+	for video := range int32(len(b.videos)) {
+		from, to := b.optionsOf(video)
+		lowest := math.Inf(1)
+		for o := from; o < to; o++ {
+			lowest = min(lowest, b.neededKbps(o))
 		}
-		for r := range v.Renditions {
-			if v.neededKbps(&v.Renditions[r]) > max(lowest, b.link.Kbps) {
-				o := &b.options[b.starts[i]+int32(r)]
-				o.score, o.bytes = 0, endlessBytes
+		for o := from; o < to; o++ {
+			if b.neededKbps(o) > max(lowest, b.link.Kbps) {
+				b.options[o].score, b.options[o].bytes = 0, endlessBytes
 			}
 		}
 	}

@@ -9,7 +9,9 @@ import (
 
 // prefixOf has the first ms of a clip at 2,800 and at 700 kbit/s.
 func prefixOf(ms, highScore, lowScore float64) Video {
-	return Video{Renditions: []Rendition{{highScore, int64(350 * ms), 0, 2800}, {lowScore, int64(87.5 * ms), 0, 700}}}
+	return Video{Renditions: []Rendition{
+		{highScore, math.Floor(350 * ms), 0, 2800, 0}, {lowScore, math.Floor(87.5 * ms), 0, 700, 0},
+	}}
 }
 
 func TestAPrefixIsInARenditionThatTheLinkSustains(t *testing.T) {
@@ -54,14 +56,14 @@ func TestPrefixesKeepTheRulesAndHaveHonestChances(t *testing.T) {
 			for i := range v.Renditions {
 				r := &v.Renditions[i]
 				r.Kbps = 200 * math.Pow(40, rng.Float64())
-				r.Bytes, r.CachedBytes = int64(r.Kbps*250), 0
+				r.Bytes, r.CachedBytes = math.Floor(r.Kbps*250), 0
 			}
 		}
 		plan := planner.mustPlan(req)
 		if err := checkGap(req, plan); err != nil {
 			t.Fatalf("%v, for %+v", err, *req)
 		}
-		var bytes int64
+		var bytes float64
 		for place, slot := range plan.Slots {
 			renditions := req.Videos[slot.Index].Renditions
 			chosen := renditions[slot.Rendition]

@@ -5,8 +5,8 @@ import "math"
 // pool holds the options that a best list may need. An option is left out when
 // enough others match or beat it on both score and cost to fill the list.
 type pool struct {
-	free   []item   // It has the options of the videos that are not pinned, cheapest first.
-	pinned [][]item // It has those of each pinned video, cheapest first. The videos are in list order.
+	free   []item   // the options of the videos that are not pinned, cheapest first
+	pinned [][]item // those of each pinned video, cheapest first; the videos are in list order
 
 	best               topK
 	eligible, bucketed []int32
@@ -16,7 +16,7 @@ type pool struct {
 // filter narrows what a pool takes.
 type filter struct {
 	maxCost   float64
-	onlyFirst bool // It takes only each video's first rendition.
+	onlyFirst bool // only each video's first rendition
 }
 
 var anyOption = filter{maxCost: math.Inf(1)}

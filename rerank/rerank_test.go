@@ -82,8 +82,9 @@ func TestExplain(t *testing.T) {
 	}
 	check := func(wantWorth Worth, want ...LeftOut) {
 		t.Helper()
-		plan := new(Planner).mustPlan(req)
-		if diff := cmp.Diff(want, Explain(req, plan)); diff != "" || plan.Worth != wantWorth ||
+		planner := new(Planner)
+		plan := planner.mustPlan(req)
+		if diff := cmp.Diff(want, planner.Explain(&plan).LeftOut); diff != "" || plan.Worth != wantWorth ||
 			plan.TopWorth != (Worth{OnTime: 11, Expected: 11}) {
 			t.Errorf("%s: %+v; %s", req.Strategy, plan, diff)
 		}

@@ -17,7 +17,7 @@ func ladder(rng *rand.Rand, c candidate, most int) []Rendition {
 	for i := range renditions {
 		share := math.Pow(0.55, float64(i))
 		renditions[i] = Rendition{
-			Score: c.Score * math.Pow(1-cost, float64(i)), Bytes: int64(share * float64(c.Bytes)), Kbps: share / 1000,
+			Score: c.Score * math.Pow(1-cost, float64(i)), Bytes: math.Floor(share * float64(c.Bytes)), Kbps: share / 1000,
 		}
 		if rng.IntN(40) == 0 {
 			renditions[i].CachedBytes = renditions[i].Bytes
@@ -31,18 +31,23 @@ func ladder(rng *rand.Rand, c candidate, most int) []Rendition {
 func addRules(rng *rand.Rand, req *Request, features int) {
 	groups := 1 + rng.IntN(1+len(req.Videos)/2)
 	for i, c := range candidatesOf(req) {
-		req.Videos[i].Renditions, req.Videos[i].Group = ladder(rng, c, 1+3*(features&1)), int32(rng.IntN(1+groups))
+		v := &req.Videos[i]
+		v.Renditions, v.Group = ladder(rng, c, 1+3*(features&1)), group(rng.IntN(1+groups))
+		for r := 0; req.Mode == Stream && r < len(v.Renditions); r++ {
+			v.Renditions[r].Bytes = max(v.Renditions[r].Bytes, 3*v.DurationMs)
+			v.Renditions[r].Kbps = v.kbps(v.Renditions[r].Bytes)
+		}
 	}
 	if features&4 != 0 {
 		req.MaxPerGroup = 1 + rng.IntN(3)
 	}
-	if features&8 != 0 {
-		req.PendingBytes = int64(0.7 * rng.ExpFloat64() * req.DeadlineMs * req.Link.Kbps / 16)
+	if features&8 != 0 && req.Mode != Stream {
+		req.PendingBytes = math.Floor(0.7 * rng.ExpFloat64() * req.DeadlineMs * req.Link.Kbps / 16)
 	}
 	if length := longest(req); features&2 != 0 && length > 0 {
 		videos := rng.Perm(len(req.Videos))
 		for i, place := range rng.Perm(length)[:min(length, 1+rng.IntN(3))] {
-			req.Videos[videos[i]].Pinned, req.Videos[videos[i]].Pin = true, int16(place)
+			req.Videos[videos[i]].Pinned, req.Videos[videos[i]].Pin = true, int32(place)
 		}
 	}
 }
@@ -55,7 +60,7 @@ func allows(req *Request, has func(video int) bool, video int) bool {
 			members++
 		}
 	}
-	return req.Videos[video].Group == 0 || req.MaxPerGroup == 0 || members < req.MaxPerGroup
+	return req.Videos[video].Group == "" || req.MaxPerGroup == 0 || members < req.MaxPerGroup
 }
 
 func longest(req *Request) int {
@@ -144,7 +149,7 @@ func TestEveryRuleHoldsInEveryCombination(t *testing.T) {
 		if err := checkRules(req, plan); err != nil {
 			t.Fatalf("%v: %+v for %+v", err, plan, *req)
 		}
-		if fresh := new(Planner).mustPlan(req); !slices.Equal(fresh.Slots, plan.Slots) {
+		if fresh := new(Planner).mustPlan(req); !sameSlots(fresh, plan) {
 			t.Fatalf("a used planner gives %v, a new one %v", plan.Slots, fresh.Slots)
 		}
 	}
@@ -202,7 +207,8 @@ func TestRulesThatBindNothingChangeNothing(t *testing.T) {
 		req.Strategy, req.LastRound = Batch.Strategies()[round%4], LastRound{req.Link.Kbps, true}
 		want := planner.mustPlan(req)
 		order := indexes(want)
-		req.Videos[0].Renditions = append(req.Videos[0].Renditions, Rendition{Bytes: 1e12})
+		req.Videos[0].Renditions[0].Kbps = 1e-6
+		req.Videos[0].Renditions = append(req.Videos[0].Renditions, Rendition{Bytes: 1e12, Kbps: 1e-6})
 		if got := planner.mustPlan(req); req.Strategy == Expected {
 			plain, ruled = plain+1, ruled+got.Worth.Expected/want.Worth.Expected
 		} else if !slices.Equal(indexes(got), order) {
@@ -237,7 +243,7 @@ func TestKnapsackUnderRulesIsProvenOnRealisticRequests(t *testing.T) {
 }
 
 func TestHigherBitratesAreTakenWhenTheyCostNextToNothing(t *testing.T) {
-	rungs := []Rendition{{5, 400_000, 0, 1000}, {5, 1_600_000, 0, 4000}, {5, 100_000, 0, 250}}
+	rungs := []Rendition{{5, 400_000, 0, 1000, 0}, {5, 1_600_000, 0, 4000, 0}, {5, 100_000, 0, 250, 0}}
 	for _, strategy := range []Strategy{Knapsack, Expected} {
 		for kbps, want := range map[float64]string{1e6: "[1 1]", 600: "[2 2]", 10: "[2 2]"} {
 			req := &Request{Strategy: strategy, Count: 2, DeadlineMs: 3000, Link: Link{Kbps: kbps, Spread: 0.1}}
@@ -287,10 +293,10 @@ func BenchmarkNastiestUnderRules(b *testing.B) {
 				req := nastiest(strategy, proportional, 40)
 				req.MaxPerGroup = 3
 				for i, c := range candidatesOf(req) {
-					v := Video{Group: int32(1 + i%200), Pinned: i < pins, Pin: int16(2*i + 1)}
-					for rung := range int64(8) {
+					v := Video{Group: group(1 + i%200), Pinned: i < pins, Pin: int32(2*i + 1)}
+					for rung := range 8 {
 						v.Renditions = append(v.Renditions,
-							Rendition{c.Score / float64(1+rung), c.Bytes / (1 + rung), 0, float64(8 - rung)})
+							Rendition{c.Score / float64(1+rung), math.Floor(c.Bytes / float64(1+rung)), 0, float64(8 - rung), 0})
 					}
 					req.Videos[i] = v
 				}

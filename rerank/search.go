@@ -1,5 +1,7 @@
 package rerank
 
+import "math"
+
 // objective is what a list is worth in one mode. It keeps partial results for the
 // list that it last adopted, which is the current list, so that small changes are quick to weigh.
 type objective interface {
@@ -9,7 +11,7 @@ type objective interface {
 	// to last. It may stop early, with any value up to least, once the trial cannot beat that.
 	evaluate(trial []int32, first, last int, least float64) float64
 
-	// These estimate a move's gain in constant time, and err in its favour.
+	// These estimate a move's gain in constant time.
 	// The search evaluates only the moves that they call a gain.
 
 	// replaceGain is for option o in the stead of the one at a place.
@@ -47,16 +49,16 @@ const (
 type localSearch struct {
 	*constraints
 	objective  objective
-	sequential sequential // It is the same objective, or nil.
+	sequential sequential // the same objective, or nil
 	tolerance  tolerance
 
 	list  []int32
 	value float64
-	trial []int32 // It is the list, but for the move under way.
-	work  int     // It is what is left of maxEvaluatedPlaces.
+	trial []int32 // the list, but for the move under way
+	work  int     // left of maxEvaluatedPlaces
 
 	pool         []item
-	alternatives []int32 // These options could come in. They are cheapest first.
+	alternatives []int32 // the options that could come in, cheapest first
 }
 
 // start takes a list that later calls change in place.
@@ -77,7 +79,7 @@ func (s *localSearch) improve(pool []item, settled int) float64 {
 	for pass, unsettled := 0, len(s.list); pass < maxPasses && unsettled > 0; pass++ {
 		before := s.value
 		unsettled = s.pass(0, unsettled)
-		if s.value <= before*(1+s.tolerance.pass) {
+		if s.value <= plusShare(before, s.tolerance.pass) {
 			unsettled = 0
 		}
 		if unsettled == 0 && s.sequential != nil && (s.replaceWeakest() || s.tradeRenditions()) {
@@ -90,16 +92,14 @@ func (s *localSearch) improve(pool []item, settled int) float64 {
 // pass tries every move at the places from first up to end, and on to the list's
 // end once one is made. The places before unsettled deserve another pass.
 func (s *localSearch) pass(first, end int) (unsettled int) {
-	slot := 0 // It says where the place is among the free ones.
+	slot := 0 // of the place, among the free ones
 	for place := 0; place < end && s.matters(place); place++ {
 		before, free := s.value, s.pinned[place] == empty
 		if place >= first && s.hasLadder() {
 			s.changeRendition(place)
 		}
 		if place >= first && free {
-			s.bringForward(slot)
-			s.bringIn(slot)
-			s.sendBack(slot)
+			s.moveVideos(slot)
 		}
 		if free {
 			slot++
@@ -140,25 +140,28 @@ func (s *localSearch) findAlternatives() {
 
 // fitsAnywhere says whether the rules let an unlisted option take any free place.
 func (s *localSearch) fitsAnywhere(o int32) bool {
-	return s.left[s.options[o].group] > 0 && (s.gap == 0 || s.spacing.groupOf(o) == 0)
+	return !s.ordered && s.left[s.options[o].group] > 0 && (s.gap == 0 || s.spacing.groupOf(o) == 0)
 }
 
 // promising says whether an estimated gain is worth evaluating.
-func (s *localSearch) promising(gain float64) bool { return gain > s.tolerance.move*s.value }
+func (s *localSearch) promising(gain float64) bool { return gain > s.tolerance.move*math.Abs(s.value) }
+
+// plusShare moves a value up by a share of its size. Costs can make a value negative.
+func plusShare(value, share float64) float64 { return value + share*math.Abs(value) }
 
 // keepIfBetter makes the trial the list if that gains enough. They differ only from first to last.
 func (s *localSearch) keepIfBetter(first, last int) bool {
-	if s.gap > 0 {
-		first, last = s.keepGap()
+	if s.gap > 0 || s.ordered || s.hasPoorAhead(s.trial) {
+		first, last = s.arrangeTrial()
 	}
-	return first <= last && s.keepIfAbove(first, last, s.value*(1+s.tolerance.move))
+	return first <= last && s.keepIfAbove(first, last, plusShare(s.value, s.tolerance.move))
 }
 
-// keepGap postpones the trial's videos that come too soon, or undoes the trial if that cannot keep the gap.
+// arrangeTrial moves the trial's videos to where the rules allow them, or undoes the trial if it cannot.
 // It returns the first and the last place at which the trial then differs. With none, first is the greater.
-func (s *localSearch) keepGap() (first, last int) {
+func (s *localSearch) arrangeTrial() (first, last int) {
 	s.work -= len(s.list) * (1 + s.gap/4)
-	if s.work <= 0 || !s.spacing.postpone(s.trial) {
+	if s.work <= 0 || !s.arrange(s.trial) {
 		copy(s.trial, s.list)
 	}
 	last = len(s.list) - 1

@@ -12,13 +12,13 @@ func (p *Planner) planBatch(req *Request, plan *Plan) {
 	case p.length == 0:
 		p.list = p.list[:0]
 	case req.Strategy == Expected:
-		plan.AsSent = p.planExpected(&p.batch)
+		plan.InOrder = p.planExpected(&p.batch)
 	case req.Strategy == Knapsack:
 		plan.Approximate = !p.planKnapsack(req)
 	case req.Strategy == NetRec && req.LastRound.Measured:
 		plan.Approximate = !p.planNetRec(req)
 	default:
-		p.list, plan.AsSent = append(p.list[:0], p.top...), true
+		p.list, plan.InOrder = append(p.list[:0], p.top...), true
 	}
 	p.batch.discountPrefixes()
 	p.slots = sized(p.slots, len(p.list))
@@ -28,7 +28,7 @@ func (p *Planner) planBatch(req *Request, plan *Plan) {
 
 // choosesRenditions is false for the strategies that take each video's first.
 func (req *Request) choosesRenditions() bool {
-	return req.Mode == Stream || req.Strategy != Top && req.Strategy != NetRec
+	return req.Mode == Stream || req.Strategy == Expected || req.Strategy == Knapsack
 }
 
 // timeOptions makes each option's cost its transmit time on a link.

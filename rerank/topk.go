@@ -6,9 +6,9 @@ import "math"
 // all, one of a video, and no more of a group than it has room for. Those limits nest,
 // so it is exact to swap each newcomer for the weakest member that stands in its way.
 type topK struct {
-	members []member // They are highest first, and among equals the earlier one leads.
+	members []member // highest first; among equals the earlier one leads
 	limit   int
-	options []option // It is nil if only the limit binds, and then ids need not be options.
+	options []option // nil if only the limit binds, and then ids need not be options
 	room    []int
 }
 
@@ -45,7 +45,7 @@ func (t *topK) admits(value float64) bool { return value > t.threshold() }
 func (t *topK) add(value float64, id int32) bool {
 	in, out := member{value: value, id: id}, len(t.members)
 	if t.options != nil {
-		in.video, in.group = t.options[id].video, t.options[id].group
+		in.video, in.group = t.options[id].video, int32(t.options[id].group)
 		out = t.conflict(in)
 		if t.room[in.group] == 0 || out < len(t.members) && value <= t.members[out].value {
 			return false

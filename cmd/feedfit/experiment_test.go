@@ -126,7 +126,8 @@ func TestViewersOnTheAPIGiveTheReplaysGainAndTheirPatience(t *testing.T) {
 		predictedMs, reportedMs = predictedMs+w.Plays**w.PredictedMs, reportedMs+w.Plays*w.ReportedMs
 	}
 	t.Logf("predicted over reported waiting: %.2f", predictedMs/reportedMs)
-	if !(math.Abs(math.Log(predictedMs/reportedMs)) < 0.4) {
+	// Generated 3G links have fewer outages than the measured ones that the model was fitted on.
+	if ratio := predictedMs / reportedMs; !(ratio > 0.7 && ratio < 3) {
 		t.Errorf("waits: %+v", got.Waits)
 	}
 	s.awaitPatience(t, v.options.Patience)

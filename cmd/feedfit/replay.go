@@ -35,7 +35,7 @@ func newReplay() *cobra.Command {
 			"through the code that serves requests.\n" +
 			"Whatever is not given is generated. docs/replay.md has the protocol and the files' columns.",
 		Example: "  feedfit replay\n  feedfit replay --traces data/traces --videos data/videos --report replay.html\n" +
-			"  feedfit replay --ladder 0.5,0.25 --patience 10s,0\n  feedfit replay --mode batch --deadline 5\n" +
+			"  feedfit replay --player mp4 --patience 10s,0\n  feedfit replay --mode batch --deadline 5\n" +
 			"  feedfit replay --traces mahimahi/traces --trace-format mahimahi\n" +
 			"  feedfit replay --downloads player-log.csv\n  feedfit replay --events events.jsonl --patience 10s,0.1",
 		Args: cobra.NoArgs,
@@ -88,7 +88,8 @@ func newReplay() *cobra.Command {
 		"stream or batch; batch is the default if one of its flags is given")
 	flags.IntVar(&options.Count, "count", options.Count, "videos in a list")
 	flags.IntVar(&options.Candidates, "candidates", options.Candidates, "videos on offer for each list")
-	flags.Float64Var(&options.DeadlineS, "deadline", options.DeadlineS, "`seconds` by which a batch plan is fetched")
+	flags.Float64Var(&options.DeadlineS, "deadline", options.DeadlineS, "batch: `seconds` by which a plan is fetched")
+	flags.StringVar(&options.Player, "player", options.Player, "stream: the `player`, one of "+replay.PlayerNames())
 	flags.IntVar(&options.Sessions, "sessions", options.Sessions, "stream: sessions for each trace file")
 	flags.Var((*patienceFlag)(&options.Patience), "patience", "stream: "+config.PatienceUsage)
 	flags.Var((*patienceFlag)(&options.AssumedPatience), "assumed-patience",
@@ -104,7 +105,8 @@ func newReplay() *cobra.Command {
 		"`share` by which every measurement is off, from -0.1 to 0.1")
 	flags.BoolVar(&options.PerfectScores, "perfect-scores", false, "score each video by the play time that it really got")
 	flags.Float64SliceVar(&options.Ladder, "ladder", nil,
-		"give each video lighter renditions, at these `shares` of its bitrate, such as 0.5,0.25")
+		"give each video lighter renditions, at these `shares` of its bitrate, such as 0.5,0.25,\n"+
+			"which a player with a ladder has by default")
 	flags.Float64Var(&options.HalvingCost, "halving-cost", options.HalvingCost,
 		"`share` of play time that each halving of the bitrate is assumed to lose")
 	flags.StringVar(&reportPath, "report", "",
@@ -133,8 +135,8 @@ func settleTraces(flags *pflag.FlagSet, traces *replay.TraceSource, units string
 
 // modeFlags are the flags that only one mode reads.
 var modeFlags = map[rerank.Mode][]string{
-	rerank.Stream: {"sessions", "patience", "assumed-patience"},
-	rerank.Batch:  {"rounds", "gap", "preload"},
+	rerank.Stream: {"player", "sessions", "patience", "assumed-patience"},
+	rerank.Batch:  {"rounds", "gap", "preload", "deadline"},
 }
 
 // settleReplay fills in the defaults that depend on other flags, and checks the options.

@@ -57,7 +57,11 @@ func (c *Client) Rerank(ctx context.Context, req *Request) *List {
 	case errors.Is(err, context.Canceled):
 		reason = Canceled
 	}
-	return &List{Videos: own, Fallback: &Fallback{reason, err}}
+	list = &List{Videos: own, Fallback: &Fallback{reason, err}}
+	if req.Player != nil {
+		list.Strategy = "as_sent"
+	}
+	return list
 }
 
 func (c *Client) ask(ctx context.Context, req *Request) (*List, Reason, error) {

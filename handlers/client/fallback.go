@@ -90,6 +90,9 @@ func fill(req *Request, order, others []int) (unfilled int) {
 			continue
 		}
 		clear(near)
+		for _, q := range req.Queued[max(0, len(req.Queued)-max(0, req.MinGroupGap-place)):] {
+			near[q.Group] = true
+		}
 		for _, index := range order[max(0, place-gap):min(place+gap+1, len(order))] {
 			if index != empty {
 				near[req.Candidates[index].Group] = true
@@ -98,7 +101,9 @@ func fill(req *Request, order, others []int) (unfilled int) {
 		if i := slices.IndexFunc(others, allowed); i >= 0 {
 			members[req.Candidates[others[i]].Group]++
 			order[place] = others[i]
-			others = slices.Delete(others, i, i+1)
+			if others = slices.Delete(others, i, i+1); strings.EqualFold(req.Keep, "order") {
+				others = others[i:]
+			}
 		} else {
 			unfilled++
 		}
@@ -107,15 +112,24 @@ func fill(req *Request, order, others []int) (unfilled int) {
 }
 
 func videoOf(req *Request, index int) Video {
-	const ordinaryPreloadMs = 3000
+	const stockPreloadMs = 3000
 	c := &req.Candidates[index]
 	v, size := Video{ID: c.ID, Index: index}, c.SizeBytes
+	if !strings.EqualFold(c.Kind, "video") {
+		v.Kind = strings.ToLower(c.Kind)
+	}
+	if req.Player != nil { // The player's own settings are better than a rendition that is chosen blind.
+		return v
+	}
 	if len(c.Renditions) > 0 {
 		r := firstWithin(c.Renditions, cmp.Or(req.MaxKbps, math.Inf(1)))
 		v.Rendition, size = r.ID, r.SizeBytes
 	}
-	if c.DurationMs > 0 && !strings.EqualFold(req.Mode, "batch") {
-		ms := min(ordinaryPreloadMs, c.DurationMs)
+	if c.DurationMs > 0 && v.Kind == "" && !strings.EqualFold(req.Mode, "batch") {
+		ms := min(stockPreloadMs, c.DurationMs)
+		if req.MaxPreloadMs != nil {
+			ms = max(0, min(ms, *req.MaxPreloadMs))
+		}
 		v.PreloadMs, v.PreloadBytes = int64(math.Round(ms)), int64(math.Round(float64(size)*ms/c.DurationMs))
 	}
 	return v

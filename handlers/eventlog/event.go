@@ -3,6 +3,7 @@ package eventlog
 import (
 	"math"
 	"reflect"
+	"slices"
 
 	"feedfit/bandwidth"
 	"feedfit/rerank"
@@ -52,17 +53,32 @@ type Decision struct {
 // Slot is a place in a list.
 type Slot struct {
 	ID        string  `json:"id"`
-	SizeBytes int64   `json:"size_bytes"` // SizeBytes is the size of the chosen rendition.
+	SizeBytes float64 `json:"size_bytes"` // of the chosen rendition
+	Ladder    []Rung  `json:"ladder,omitempty"`
 	PreloadMs int64   `json:"preload_ms"`
+	BufferMs  int64   `json:"buffer_ms,omitempty"`
 	WaitMs    int64   `json:"wait_ms"`
 	POnTime   float64 `json:"p_on_time"`
 }
 
+// Rung is a rendition in a ladder.
+type Rung struct {
+	Kbps    float64 `json:"bitrate_kbps"`
+	MinKbps float64 `json:"min_kbps"`
+}
+
 // SlotOf converts a planner's slot, and rounds its figures as an answer of /rerank does.
-func SlotOf(id string, rendition *rerank.Rendition, s *rerank.Slot) Slot {
-	return Slot{
-		id, rendition.Bytes, int64(math.Round(s.PreloadMs)), int64(math.Round(s.WaitMs)), math.Round(1000*s.POnTime) / 1000,
+func SlotOf(s *rerank.Slot) Slot {
+	whole := func(ms float64) int64 { return int64(math.Round(ms)) }
+	slot := Slot{
+		ID: s.Video.ID, SizeBytes: s.Video.Renditions[s.Rendition].Bytes, PreloadMs: whole(s.PreloadMs),
+		BufferMs: whole(s.BufferMs), WaitMs: whole(s.WaitMs), POnTime: math.Round(1000*s.POnTime) / 1000,
+		Ladder: slices.Grow([]Rung(nil), len(s.Ladder)),
 	}
+	for _, rung := range s.Ladder {
+		slot.Ladder = append(slot.Ladder, Rung{s.Video.Renditions[rung.Rendition].Kbps, rung.MinKbps})
+	}
+	return slot
 }
 
 // Video is a place in the list that was served.

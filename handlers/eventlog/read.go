@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadDecisions calls use with each decision in a log, after checking its request. It passes over plays, and counts the
+// ReadDecisions calls use with each decision in a log. It passes over plays, and counts the
 // lines that a crash or a full disk cut short. Any other line is an error.
 func ReadDecisions(r io.Reader, use func(*Decision) error) (cutShort int, err error) {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
@@ -38,10 +38,7 @@ func ReadDecisions(r io.Reader, use func(*Decision) error) (cutShort int, err er
 		case more:
 			err = errors.New("there is more after the event; each must have a line of its own")
 		case d.Type == DecisionType:
-			err = d.Request.Check()
-			if err == nil {
-				err = use(&d)
-			}
+			err = use(&d)
 		case d.Type != PlayType:
 			err = errors.New(`not a line of an event log: its type must be "decision" or "play"`)
 		}

@@ -20,9 +20,20 @@ func TestEveryInputOfThePlannerIsLogged(t *testing.T) {
 	for range 50 {
 		value, _ := quick.Value(reflect.TypeFor[rerank.Request](), rng)
 		req := value.Interface().(rerank.Request)
+		// Groups are logged as numbers, in the order in which they come.
 		for i := range req.Videos {
-			if !req.Videos[i].Pinned {
-				req.Videos[i].Pin = 0
+			v := &req.Videos[i]
+			v.Kind, v.Group = v.Kind%4, groupOf(int32(i%3))
+			if !v.Pinned {
+				v.Pin = 0
+			}
+		}
+		for i := range req.Queued {
+			req.Queued[i].Kind, req.Queued[i].Group = req.Queued[i].Kind%4, groupOf(int32(i%2))
+		}
+		for _, o := range []*rerank.Optional{&req.MaxPreloadMs, &req.Costs.WaitSecond, &req.Costs.Megabyte} {
+			if !o.Set {
+				o.Value = 0
 			}
 		}
 		logged.Set(&req)
@@ -30,22 +41,10 @@ func TestEveryInputOfThePlannerIsLogged(t *testing.T) {
 		must(t, err)
 		var read Request
 		must(t, json.Unmarshal(text, &read))
-		if diff := cmp.Diff(req, read.ForPlanner(), cmpopts.EquateEmpty()); diff != "" {
+		got, err := read.ForPlanner()
+		must(t, err)
+		if diff := cmp.Diff(req, got, cmpopts.EquateEmpty()); diff != "" {
 			t.Fatal(diff)
 		}
-	}
-}
-
-// A duplicate that gave way to a pinned one has used up a group's number.
-func TestAGroupsNumberMayExceedTheCandidates(t *testing.T) {
-	r := Request{
-		Mode: rerank.Batch, Strategy: rerank.Top, Count: 1, MaxPerGroup: 1, DeadlineMs: 1000,
-		Bandwidth:  Bandwidth{Kbps: 1},
-		Candidates: []Candidate{{ID: "a", Group: 2, Pin: new(int16(0)), Renditions: []Rendition{{Score: 1, Bytes: 1}}}},
-	}
-	must(t, r.Check())
-	r.Candidates[0].Group = 1 << 30
-	if r.Check() == nil {
-		t.Error("a group that no request could have was accepted")
 	}
 }

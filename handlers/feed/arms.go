@@ -68,27 +68,24 @@ func (d Difference) String() string { return differenceNames[d] }
 
 // Shadow is the plan that a viewer would have had without shadow mode.
 type Shadow struct {
-	rerank.Plan // Its Slots name videos and renditions by their places in the request.
-	Difference  Difference
+	rerank.Plan
+	Difference Difference
 	// Score and ServedScore are the sums of the two lists' own scores, as if nobody waited.
 	Score, ServedScore float64
 }
 
-// planShadow comes before the served list is planned, since the planner then reuses its memory.
-func (a *Answer) planShadow(req *Request) {
+// planShadow comes after the served list is planned.
+func (a *Answer) planShadow() {
 	task := a.task
 	task.Strategy = rerank.DefaultStrategy
-	plan, _ := a.planner.Plan(&task) // Planning the served list gives the same error.
-	plan.Slots = append(a.shadow.Slots[:0], plan.Slots...)
-	for i := range plan.Slots {
-		a.toRequestTerms(req, &plan.Slots[i])
-	}
-	a.shadow = Shadow{Plan: plan}
+	plan, _ := a.shadowPlanner.Plan(&task) // The served list's request was good.
+	a.shadow, a.Shadow = Shadow{Plan: plan}, &a.shadow
+	a.shadow.compare(a.Slots)
 }
 
 // compare fills in how the plan differs from the served list.
-func (s *Shadow) compare(req *Request, served []rerank.Slot) {
-	s.Score, s.ServedScore = scoreOf(req, s.Slots), scoreOf(req, served)
+func (s *Shadow) compare(served []rerank.Slot) {
+	s.Score, s.ServedScore = scoreOf(s.Slots), scoreOf(served)
 	if len(s.Slots) != len(served) {
 		s.Difference = InVideos
 		return
@@ -109,9 +106,9 @@ func (s *Shadow) compare(req *Request, served []rerank.Slot) {
 	}
 }
 
-func scoreOf(req *Request, slots []rerank.Slot) (sum float64) {
+func scoreOf(slots []rerank.Slot) (sum float64) {
 	for i := range slots {
-		sum += req.Candidates[slots[i].Index].Renditions[slots[i].Rendition].Score
+		sum += slots[i].Score
 	}
 	return sum
 }

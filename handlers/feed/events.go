@@ -7,7 +7,6 @@ import (
 	"feedfit/handlers/eventlog"
 	"feedfit/handlers/ticket"
 	"feedfit/playback"
-	"feedfit/rerank"
 )
 
 // decisionEvent is the memory that logging a decision reuses.
@@ -37,7 +36,7 @@ func hexOf(number uint64) string {
 }
 
 // LogDecision adds an answer that Rerank has just given to the event log, if there is one.
-func (s *Service) LogDecision(req *Request, a *Answer) {
+func (s *Service) LogDecision(a *Answer) {
 	if s.Events == nil {
 		return
 	}
@@ -57,25 +56,17 @@ func (s *Service) LogDecision(req *Request, a *Answer) {
 	d.PolicyVersion, d.Source, d.Degraded = hexOf(a.treatments.policy.Version), a.Forecast.Source, a.Degraded
 	d.ExpectedScore, d.TopExpectedScore = a.Worth.Expected, a.TopWorth.Expected
 	d.Request.Set(&a.task)
-	for i, place := range a.offer.places {
-		d.Request.Candidates[i].ID = req.Candidates[place].ID
-	}
 	d.Videos, d.Shadow = d.Videos[:0], d.Shadow[:0]
 	for i, v := range a.Videos {
-		slot := loggedSlot(req, &a.Slots[i])
+		slot := eventlog.SlotOf(&a.Slots[i])
 		d.Videos = append(d.Videos, eventlog.Video{Slot: slot, Treatment: v.Treatment.ID, Propensity: v.Propensity})
 	}
 	if a.Shadow != nil {
 		for i := range a.Shadow.Slots {
-			d.Shadow = append(d.Shadow, loggedSlot(req, &a.Shadow.Slots[i]))
+			d.Shadow = append(d.Shadow, eventlog.SlotOf(&a.Shadow.Slots[i]))
 		}
 	}
 	eventlog.Add(s.Events, d, &a.event.scratch)
-}
-
-func loggedSlot(req *Request, slot *rerank.Slot) eventlog.Slot {
-	c := &req.Candidates[slot.Index]
-	return eventlog.SlotOf(c.ID, &c.Renditions[slot.Rendition], slot)
 }
 
 // logPlay takes a play that has been counted.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -27,38 +26,17 @@ func TestChancesAreThoseOfTheForecast(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 0))
 	var a Answer
 	for range 200 {
-		only := Candidate{Renditions: []rerank.Rendition{{Score: 1, Bytes: 1 + rng.Int64N(5e6)}}}
-		req := Request{Strategy: rerank.Top, Count: 1, DeadlineMs: 3000, Candidates: []Candidate{only}}
+		only := rerank.Video{Renditions: []rerank.Rendition{{Score: 1, Bytes: float64(1 + rng.Int64N(5e6))}}}
+		req := Request{Request: rerank.Request{Count: 1, DeadlineMs: 3000, Videos: []rerank.Video{only}}}
 		for range rng.IntN(5) {
 			req.Downloads = append(req.Downloads, bandwidth.Download{Bytes: rng.Int64N(2e6), DurationMs: 1000})
 		}
 		if err := service.Rerank(&req, &a); err != nil {
 			t.Fatal(err)
 		}
-		want := a.Forecast.AtLeast(8 * float64(req.Candidates[0].Renditions[0].Bytes) / (req.DeadlineMs - a.Forecast.RTTMs))
+		want := a.Forecast.AtLeast(8 * only.Renditions[0].Bytes / (req.DeadlineMs - a.Forecast.RTTMs))
 		if got := a.Slots[0].POnTime; math.Abs(got-want) > 1e-9 {
 			t.Fatalf("chance = %v, want %v, on %+v", got, want, a.Forecast)
-		}
-	}
-}
-
-func TestAnOfferKeepsTheFirstOfEachID(t *testing.T) {
-	rng := rand.New(rand.NewPCG(2, 0))
-	var d offer
-	for range 300 {
-		all := make([]Candidate, rng.IntN(200))
-		var firsts, repeats []int
-		for place := range all {
-			all[place].ID = fmt.Sprint(rng.IntN(150))
-			if slices.ContainsFunc(all[:place], func(c Candidate) bool { return c.ID == all[place].ID }) {
-				repeats = append(repeats, place)
-			} else {
-				firsts = append(firsts, place)
-			}
-		}
-		d.collect(&Request{Candidates: all}, nil)
-		if !slices.Equal(d.places, firsts) || !slices.Equal(d.repeats, repeats) || len(d.videos) != len(firsts) {
-			t.Fatalf("kept %v and dropped %v, want %v and %v", d.places, d.repeats, firsts, repeats)
 		}
 	}
 }

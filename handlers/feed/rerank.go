@@ -1,7 +1,7 @@
 package feed
 
 import (
-	"errors"
+	"fmt"
 	"time"
 
 	"feedfit/bandwidth"
@@ -12,82 +12,67 @@ import (
 
 // Request asks for one viewer's next list. Nothing in it is kept after Rerank.
 type Request struct {
-	ClientID   string // It is "" for a viewer who is not to be remembered.
-	Device     string
-	Network    bandwidth.Network
-	Downloads  []bandwidth.Download
-	Candidates []Candidate // There are under 65,536.
-	Count      int         // It is at most 256.
-	Mode       rerank.Mode
-	Strategy   rerank.Strategy // If it is "", the viewer's arm decides.
-	Explain    bool
+	// Request is the caller's part of the planner's. Each video's Treatment is its playback.Content, and an empty
+	// Strategy leaves the choice to the viewer's arm. Rerank supplies the link, the bounds and the patience.
+	rerank.Request
 
-	MaxPerGroup int // It is 0 for no limit.
-	MinGroupGap int
-	Limits      Limits
-
-	// Batch mode reads the first two, and stream mode the queue.
-	DeadlineMs   float64
-	PendingBytes int64
-	Queued       []rerank.Queued
+	ClientID  string // "" for a viewer who is not to be remembered
+	Device    string
+	Network   bandwidth.Network
+	Downloads []bandwidth.Download
+	Limits    Limits
+	Explain   bool
 
 	// These are the caller's own figures.
-	Kbps   float64 // It is 0 when the caller has none.
+	Kbps   float64 // 0 when it has none
 	RTTMs  float64
 	HasRTT bool
 }
 
-// Candidate is a video on offer.
-type Candidate struct {
-	ID         string
-	Renditions []rerank.Rendition // There is at least one. A video sent with only a size has one with no bitrate.
-	rerank.Length
-	Group   string // It is "" for none.
-	Pin     int16
-	Pinned  bool
-	Content playback.Content
-}
+func contentOf(slot *rerank.Slot) playback.Content { return playback.Content(slot.Video.Treatment) }
 
 // Answer is the result of Rerank, and holds the memory that it works in. The
 // zero value is ready, and each use overwrites the last.
 type Answer struct {
-	rerank.Plan // Its Slots and Unmet name videos and renditions by their places in the request.
+	rerank.Plan
 	Videos      []Video
 	Forecast    bandwidth.Forecast
 	Device      string
 	Cluster     playback.Cluster
 	Skips       []bandwidth.Skip
-	Degraded    bool                // The client's history may be out of date.
-	Hindsight   bandwidth.Hindsight // It sets the forwarded downloads against their forecast.
-	Explanation *Explanation        // It is nil unless the request asks for it.
+	Degraded    bool                // the client's history may be out of date
+	Hindsight   bandwidth.Hindsight // the forwarded downloads against their forecast
+	Explanation *rerank.Explanation // nil unless the request asks for it
 
-	Decision uint64 // This names the answer. It is 0 without a client id.
+	Decision uint64 // names the answer; 0 without a client id
 	Arms     Arms
-	Strategy rerank.Strategy // This is the one that chose the list.
-	Patience rerank.Patience // This is what the plan assumed.
-	Shadow   *Shadow         // It is nil outside the shadow arm.
+	Strategy rerank.Strategy // the one that chose the list
+	Patience rerank.Patience // what the plan assumed
+	Shadow   *Shadow         // nil outside the shadow arm
 
-	shadow     Shadow
-	client     bandwidth.ClientKey
-	visit      bandwidth.Visit
-	treatments treatments
-	offer      offer
-	task       rerank.Request
-	planner    rerank.Planner
-	issuer     ticket.Issuer
-	tickets    []byte
-	event      decisionEvent
+	shadow        Shadow
+	shadowPlanner rerank.Planner
+	client        bandwidth.ClientKey
+	visit         bandwidth.Visit
+	treatments    treatments
+	bounds        [playback.Contents]rerank.Bounds
+	warnings      []rerank.Warning
+	task          rerank.Request
+	planner       rerank.Planner
+	issuer        ticket.Issuer
+	tickets       []byte
+	event         decisionEvent
 }
 
 // Video is what goes with one of the plan's slots.
 type Video struct {
 	Treatment  *playback.Treatment
-	Propensity float64 // It is the chance that this viewer had of the treatment.
-	Ticket     []byte  // Its text is in the Answer's memory. It is empty without a client id.
+	Propensity float64 // the chance that this viewer had of the treatment
+	Ticket     []byte  // in the Answer's memory; empty without a client id
 }
 
 // Rerank plans the list and stamps each video with its treatment. Its only
-// error is a *rerank.PinError, which names candidates by their places in req.
+// error is a *rerank.FieldError.
 func (s *Service) Rerank(req *Request, a *Answer) error {
 	now := s.Now()
 	a.treatments = treatments{policy: s.Policy(), limits: &req.Limits}
@@ -103,10 +88,9 @@ func (s *Service) Rerank(req *Request, a *Answer) error {
 	a.Skips = a.visit.Skips
 	s.forecast(req, a, now)
 	a.treatments.cohort = playback.Cohort{Device: a.Device, Cluster: a.Cluster}
-	a.offer.collect(req, &a.treatments)
 	s.chooseArms(req, a)
 	a.Patience = s.patience(a.treatments.policy)
-	a.task = s.task(req, a, now)
+	a.setTask(req, now)
 	if err := a.plan(req); err != nil {
 		return err
 	}
@@ -126,7 +110,11 @@ func (s *Service) forecast(req *Request, a *Answer, now time.Time) {
 	if req.HasRTT {
 		a.Forecast.RTTMs = req.RTTMs
 	}
-	if req.Kbps > 0 {
+	a.warnings = a.warnings[:0]
+	if most := req.Network.MostKbps(); req.Kbps > most {
+		a.warnings = append(a.warnings, rerank.Warning{Field: rerank.Field{Name: "bandwidth_kbps"}, Detail: fmt.Sprintf(
+			"is over the %.0f that the network %v can give: is it in bit/s? The list is planned without it", most, req.Network)})
+	} else if req.Kbps > 0 {
 		a.Forecast = bandwidth.CallerForecast(req.Kbps, a.Forecast.RTTMs)
 	}
 	a.Device, a.Cluster = playback.DeviceName(req.Device), playback.UnknownCluster
@@ -135,60 +123,58 @@ func (s *Service) forecast(req *Request, a *Answer, now time.Time) {
 	}
 }
 
-// task is the planner's request. The baseline strategies go by simpler measures than the forecast.
-func (s *Service) task(req *Request, a *Answer, now time.Time) rerank.Request {
-	f := &a.Forecast
-	task := rerank.Request{
-		Mode: req.Mode, Strategy: a.Strategy, Videos: a.offer.videos, Count: req.Count, MaxPerGroup: req.MaxPerGroup,
-		MinGroupGap: req.MinGroupGap,
-		Link:        rerank.Link{Kbps: f.Kbps, RTTMs: f.RTTMs, Spread: f.Spread, Upside: f.Upside},
-		DeadlineMs:  req.DeadlineMs, PendingBytes: req.PendingBytes,
-		Queued: req.Queued, Patience: a.Patience, MeterKbps: f.Kbps,
+// setTask completes the planner's request. The baseline strategies go by simpler measures than the forecast.
+func (a *Answer) setTask(req *Request, now time.Time) {
+	task, f := &a.task, &a.Forecast
+	*task = req.Request
+	task.Strategy, task.Patience, task.Bounds = a.Strategy, a.Patience, a.bounds[:]
+	task.Link = rerank.Link{
+		Kbps: f.Kbps, RTTMs: f.RTTMs, Spread: f.Spread, Upside: f.Upside, LevelShare: f.LevelShare, Outage: f.Outage,
+	}
+	task.MeterKbps, task.Unmeasured = f.Kbps, f.Source == bandwidth.FromPrior
+
+	var offered [playback.Contents]bool
+	hasLadder := false
+	for i := range req.Videos {
+		v := &req.Videos[i]
+		offered[v.Treatment], hasLadder = true, hasLadder || len(v.Renditions) > 1
+	}
+	for content := range playback.Content(playback.Contents) {
+		if a.bounds[content] = (rerank.Bounds{}); offered[content] {
+			a.bounds[content] = rerank.Bounds(a.treatments.of(content).Bounds)
+		}
 	}
 	switch history := &a.visit.History; {
-	case req.Kbps > 0:
-		task.LastRound = rerank.LastRound{Kbps: req.Kbps, Measured: true}
+	case f.Source == bandwidth.FromCaller:
+		task.LastRound = rerank.LastRound{Kbps: f.Kbps, Measured: true}
 	case req.Strategy == rerank.NetRec:
 		task.LastRound.Kbps, task.LastRound.Measured = history.LastRoundKbps(now, req.Network)
-	case req.Mode == rerank.Stream && a.offer.hasLadder:
+	case req.Mode == rerank.Stream && hasLadder:
 		if kbps, measured := history.MeterKbps(now, req.Network); measured {
 			task.MeterKbps = kbps
 		}
 	}
-	return task
 }
 
 func (a *Answer) plan(req *Request) (err error) {
-	places := a.offer.places
-	a.Shadow = nil
-	if a.Arms.Ranking == playback.RankingShadow {
-		a.planShadow(req)
-		a.Shadow = &a.shadow
-	}
 	a.Plan, err = a.planner.Plan(&a.task)
-	if pin, refused := errors.AsType[*rerank.PinError](err); refused {
-		pin.Index, pin.TakenBy = places[pin.Index], places[pin.TakenBy]
-		return pin
+	if err != nil {
+		return err
 	}
-	a.Videos, a.Explanation = a.Videos[:0], nil
+	if len(a.warnings) > 0 {
+		a.warnings = append(a.warnings, a.Warnings...)
+		a.Warnings = a.warnings
+	}
+	a.Videos, a.Explanation, a.Shadow = a.Videos[:0], nil, nil
 	if req.Explain {
-		a.Explanation = a.explain(req)
+		a.Explanation = a.planner.Explain(&a.Plan)
 	}
-	a.Unmet = a.offer.unmet(a.Unmet)
 	for i := range a.Slots {
-		a.toRequestTerms(req, &a.Slots[i])
-		content := req.Candidates[a.Slots[i].Index].Content
+		content := contentOf(&a.Slots[i])
 		a.Videos = append(a.Videos, Video{Treatment: a.treatments.of(content), Propensity: a.treatments.propensity(content)})
 	}
-	if a.Shadow != nil {
-		a.Shadow.compare(req, a.Slots)
+	if a.Arms.Ranking == playback.RankingShadow {
+		a.planShadow()
 	}
 	return nil
-}
-
-// toRequestTerms has a slot of the planner's name its video and rendition by their places in the request.
-func (a *Answer) toRequestTerms(req *Request, slot *rerank.Slot) {
-	slot.Index = a.offer.places[slot.Index]
-	c := &req.Candidates[slot.Index]
-	slot.Rendition = placeAsSent(c.Renditions, a.treatments.of(c.Content), slot.Rendition)
 }

@@ -18,7 +18,7 @@ func (s *Service) stamp(req *Request, a *Answer, keys ticket.Keyring, now time.T
 		served.Round, served.Split = a.treatments.policy.Round, s.Rollout.Control
 	}
 	for i := range a.Videos {
-		assignment := a.treatments.served[req.Candidates[a.Slots[i].Index].Content]
+		assignment := a.treatments.served[contentOf(&a.Slots[i])]
 		assignment.Propensity = float32(a.Videos[i].Propensity)
 		video := ticket.Video{Place: uint8(i)}
 		if req.Mode == rerank.Stream {

@@ -100,7 +100,7 @@ func gain(report *replay.Report) (*plot.Plot, error) {
 
 func baselineName(report *replay.Report) string {
 	if report.Options.Mode == rerank.Stream {
-		return "the ordinary app"
+		return "the tuned app"
 	}
 	return "NetRec"
 }

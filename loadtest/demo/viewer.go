@@ -100,7 +100,7 @@ func (v *viewer) visit(ctx context.Context) {
 	}
 	req := client.Request{ClientID: fmt.Sprint("simulated-", v.app, "-", number), Device: cohort.Device}
 	// These viewers report no watch time, so they name a strategy to stay out of the experiment.
-	req.Strategy = string(rerank.Expected)
+	req.Strategy, req.Player = string(rerank.Expected), &client.Player{SegmentMs: 2000}
 	if !v.met[number] {
 		v.met[number], req.Downloads = true, v.download(cohort.Cluster)
 	}

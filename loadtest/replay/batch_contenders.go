@@ -56,7 +56,7 @@ func batchEntrants(service feed.Service, o *Options) (all []batchEntrant) {
 	addMeter("hls.js", newHLS)
 	addMeter("robustmpc", func() meter { return new(robustMPC) })
 	if o.Candidates <= mostOracleCandidates {
-		add(knowsTheFuture, func() batchContender { return memoryless(oracle) })
+		add("knows-the-future", func() batchContender { return memoryless(oracle) })
 	}
 	return all
 }

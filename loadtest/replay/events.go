@@ -95,26 +95,29 @@ func (r *EventReport) add(d *eventlog.Decision, changes *Changes, planners *[2]r
 	if !slices.Contains(clusterOrder[1:], d.Cluster) {
 		return fmt.Errorf("network_cluster: there is none named %.60q", d.Cluster)
 	}
-	req := d.Request.ForPlanner()
-	logged, err := planners[0].Plan(&req)
+	req, err := d.Request.ForPlanner()
+	var logged rerank.Plan
+	if err == nil {
+		logged, err = planners[0].Plan(&req)
+	}
 	if err != nil {
-		return err
+		return fmt.Errorf("request: %w", err)
 	}
 	served := make([]eventlog.Slot, len(d.Videos))
 	for i, v := range d.Videos {
 		served[i] = v.Slot
 	}
 	r.Decisions++
-	if slices.EqualFunc(slotsOf(d, &req, &logged), served, sameChoice) {
+	if slices.EqualFunc(slotsOf(&logged), served, sameChoice) {
 		r.Reproduced++
 	}
 	changes.apply(&req)
 	again, err := planners[1].Plan(&req)
-	if _, refused := errors.AsType[*rerank.PinError](err); refused {
+	if _, refused := errors.AsType[*rerank.FieldError](err); refused { // A pin is past the new count.
 		r.Refused++
 		return nil
 	}
-	slots := slotsOf(d, &req, &again)
+	slots := slotsOf(&again)
 	for _, cluster := range []string{allClusters, d.Cluster} {
 		g := r.group(req.Mode, cluster)
 		g.Decisions++
@@ -138,16 +141,16 @@ func (r *EventReport) group(mode rerank.Mode, cluster string) *EventGroup {
 	return &r.Groups[i]
 }
 
-func slotsOf(d *eventlog.Decision, req *rerank.Request, plan *rerank.Plan) (slots []eventlog.Slot) {
+func slotsOf(plan *rerank.Plan) (slots []eventlog.Slot) {
 	for _, s := range plan.Slots {
-		slots = append(slots,
-			eventlog.SlotOf(d.Request.Candidates[s.Index].ID, &req.Videos[s.Index].Renditions[s.Rendition], &s))
+		slots = append(slots, eventlog.SlotOf(&s))
 	}
 	return slots
 }
 
 func sameChoice(a, b eventlog.Slot) bool {
-	return a.ID == b.ID && a.SizeBytes == b.SizeBytes && a.PreloadMs == b.PreloadMs
+	return a.ID == b.ID && a.SizeBytes == b.SizeBytes && a.PreloadMs == b.PreloadMs && a.BufferMs == b.BufferMs &&
+		slices.Equal(a.Ladder, b.Ladder)
 }
 
 func sortedIDs(slots []eventlog.Slot) (ids []string) {

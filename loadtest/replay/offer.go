@@ -14,7 +14,7 @@ import (
 	"feedfit/rerank"
 )
 
-// firstByteMs is how long every request waits for its first byte.
+// firstByteMs is how long every request waits for its first byte in batch mode.
 const firstByteMs = 40
 
 // offered is one of the recommender's candidates, with the play time that it will get.
@@ -59,36 +59,45 @@ func (v *video) length() rerank.Length {
 }
 
 // candidatesOf is an offer as the service is sent it.
-func candidatesOf(offer []offered, rungs []rung, prefixMs float64) []feed.Candidate {
-	candidates, renditions := make([]feed.Candidate, len(offer)), make([]rerank.Rendition, 0, len(offer)*len(rungs))
+func candidatesOf(offer []offered, rungs []rung, prefixMs float64) []rerank.Video {
+	candidates, renditions := make([]rerank.Video, len(offer)), make([]rerank.Rendition, 0, len(offer)*len(rungs))
 	for i, v := range offer {
 		for _, r := range rungs {
 			renditions = append(renditions,
-				rerank.Rendition{Score: v.score * r.worth, Bytes: v.bytes(r, prefixMs), Kbps: v.kbps(r)})
+				rerank.Rendition{Score: v.score * r.worth, Bytes: float64(v.bytes(r, prefixMs)), Kbps: v.kbps(r)})
 		}
 		if len(rungs) == 1 {
 			renditions[i].Kbps = 0 // A video with no ladder is sent with only its size.
 		}
-		candidates[i] = feed.Candidate{
-			ID: v.id, Renditions: renditions[i*len(rungs):], Length: v.length(), Content: playback.HD,
+		candidates[i] = rerank.Video{
+			ID: v.id, Renditions: renditions[i*len(rungs):], Length: v.length(), Treatment: uint8(playback.HD),
 		}
 	}
 	return candidates
 }
 
-// pick is a listed video: its place in the offer, and its rendition.
+// pick is a listed video: its place in the offer, and how to fetch it.
 type pick struct {
 	index int
 	rung
-	preloadMs float64
-	// These are the service's predictions, if it made the list.
-	pOnTime, waitMs float64
+	ladder              []threshold
+	preloadMs, bufferMs float64
+	pOnTime, waitMs     float64 // the service's predictions, if it made the list
+}
+
+// threshold is a rung that a player takes from a measured rate on.
+type threshold struct {
+	rung
+	minKbps float64
 }
 
 func picksOf(slots []rerank.Slot, rungs []rung) []pick {
 	picks := make([]pick, len(slots))
 	for i, s := range slots {
-		picks[i] = pick{s.Index, rungs[s.Rendition], s.PreloadMs, s.POnTime, s.WaitMs}
+		picks[i] = pick{s.Index, rungs[s.Rendition], nil, s.PreloadMs, s.BufferMs, s.POnTime, s.WaitMs}
+		for _, r := range s.Ladder {
+			picks[i].ladder = append(picks[i].ladder, threshold{rungs[r.Rendition], r.MinKbps})
+		}
 	}
 	return picks
 }
@@ -118,7 +127,11 @@ func newService(o *Options) (feed.Service, error) {
 func newClient(service feed.Service, mode rerank.Mode, strategy rerank.Strategy, o *Options) *client {
 	c := &client{service: service}
 	c.request = feed.Request{
-		ClientID: "viewer", Count: o.Count, Mode: mode, Strategy: strategy, DeadlineMs: o.deadlineMs(),
+		ClientID: "viewer",
+		Request:  rerank.Request{Count: o.Count, Mode: mode, Strategy: strategy, DeadlineMs: o.deadlineMs()},
+	}
+	if mode == rerank.Stream {
+		c.request.Player = o.player().description()
 	}
 	c.service.Histories = bandwidth.NewStore(1)
 	c.service.Now = func() time.Time { return c.now }
@@ -126,8 +139,10 @@ func newClient(service feed.Service, mode rerank.Mode, strategy rerank.Strategy,
 }
 
 func (c *client) ask(nowMs float64, offer []offered, rungs []rung, prefixMs float64) []pick {
-	c.now, c.request.Candidates = timeAt(nowMs), candidatesOf(offer, rungs, prefixMs)
-	_ = c.service.Rerank(&c.request, &c.answer) // Only a pin can make this fail, and there are none.
+	c.now, c.request.Videos = timeAt(nowMs), candidatesOf(offer, rungs, prefixMs)
+	if err := c.service.Rerank(&c.request, &c.answer); err != nil {
+		panic(err) // The options and the files were checked against the same limits.
+	}
 	return picksOf(c.answer.Slots, rungs)
 }
 
@@ -137,7 +152,7 @@ func timeAt(ms float64) time.Time { return time.UnixMilli(int64(ms)) }
 func (o *Options) measured(bytes, startMs, endMs, nowMs float64) bandwidth.Download {
 	return bandwidth.Download{
 		Bytes: int64(bytes * (1 + o.BandwidthError)), DurationMs: endMs - startMs,
-		TTFBMs: firstByteMs, HasTTFB: bytes > 0,
+		TTFBMs: o.firstByteMs(), HasTTFB: bytes > 0,
 		AgeMs: max(0, nowMs-endMs), HasAge: true,
 	}
 }

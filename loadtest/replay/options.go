@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,23 +16,24 @@ type Options struct {
 	Seed           uint64      `json:"seed"`
 	Count          int         `json:"count"`
 	Candidates     int         `json:"candidates"`
-	DeadlineS      float64     `json:"deadline_s"` // DeadlineS applies to batch plans, in either mode.
+	DeadlineS      float64     `json:"deadline_s"` // for batch plans
 	BandwidthError float64     `json:"bandwidth_error"`
 	PerfectScores  bool        `json:"perfect_scores"`
-	// Ladder gives each video lighter renditions, at these shares of its bitrate.
+	// Ladder gives each video lighter renditions, at these shares of its bitrate. A stream's player has a default.
 	Ladder []float64 `json:"ladder,omitempty"`
 	// HalvingCost is the share of play time that half the bitrate is assumed to lose.
 	HalvingCost float64 `json:"halving_cost"`
 
 	// Stream mode reads these.
-	Sessions        int             `json:"sessions"`         // Each trace file has this many sessions.
-	Patience        rerank.Patience `json:"patience"`         // Patience is what the viewers really have.
-	AssumedPatience rerank.Patience `json:"assumed_patience"` // AssumedPatience is what the service is told.
+	Player          string          `json:"player,omitempty"`
+	Sessions        int             `json:"sessions"`         // for each trace file
+	Patience        rerank.Patience `json:"patience"`         // what the viewers really have
+	AssumedPatience rerank.Patience `json:"assumed_patience"` // what the service is told
 
 	// Batch mode reads these.
-	Rounds         int     `json:"rounds"`    // Each trace file has this many rounds.
-	GapSeconds     float64 `json:"gap_s"`     // The gap is from the start of one round to the next.
-	PreloadSeconds float64 `json:"preload_s"` // This much of each clip must arrive, and 0 means all of it.
+	Rounds         int     `json:"rounds"`    // for each trace file
+	GapSeconds     float64 `json:"gap_s"`     // from the start of one round to the next
+	PreloadSeconds float64 `json:"preload_s"` // of each clip that must arrive; 0 for all
 
 	Model bandwidth.Model `json:"-"`
 }
@@ -40,7 +42,7 @@ type Options struct {
 func DefaultOptions(mode rerank.Mode) Options {
 	return Options{
 		Mode: mode, Seed: 1, Count: 6, Candidates: 12, DeadlineS: 3, HalvingCost: 0.1,
-		Sessions: 3000, Patience: rerank.DefaultPatience(), AssumedPatience: rerank.DefaultPatience(),
+		Player: HLS2, Sessions: 6000, Patience: rerank.DefaultPatience(), AssumedPatience: rerank.DefaultPatience(),
 		Rounds: 20_000, GapSeconds: 10, Model: bandwidth.DefaultModel(),
 	}
 }
@@ -48,7 +50,7 @@ func DefaultOptions(mode rerank.Mode) Options {
 // Check names an option that is out of range, by its flag.
 func (o *Options) Check() error {
 	const maxRounds, maxSessions, maxGapSeconds = 1_000_000, 100_000, 86_400
-	const maxCount, maxCandidates, maxDeadlineS = 100, 2000, 60 // A request has the same limits.
+	const maxCount, maxCandidates, maxDeadlineS = rerank.MaxCount, rerank.MaxCandidates, 60
 	switch {
 	case o.Mode != rerank.Stream && o.Mode != rerank.Batch:
 		return fmt.Errorf("--mode must be stream or batch, not %q", o.Mode)
@@ -70,15 +72,19 @@ func (o *Options) Check() error {
 	case !within(o.BandwidthError, -0.1, 0.1):
 		return fmt.Errorf("--bandwidth-error must be from -0.1 to 0.1 (0.1 is 10%% too high), not %v", o.BandwidthError)
 	}
-	return o.checkLadder()
+	return o.checkPlayer()
 }
 
 // within is false for NaN.
 func within(x, low, high float64) bool { return x >= low && x <= high }
 
-func (o *Options) checkLadder() error {
+func (o *Options) checkPlayer() error {
 	const maxRungs = 7 // The full bitrate is not counted.
 	switch {
+	case o.Mode == rerank.Stream && o.player() == nil:
+		return fmt.Errorf("--player must be one of %s, not %q", PlayerNames(), o.Player)
+	case o.Mode == rerank.Stream && o.Player == Single && len(o.Ladder) > 0:
+		return errors.New("--ladder cannot go with --player single, which has one rendition")
 	case len(o.Ladder) > maxRungs ||
 		slices.ContainsFunc(o.Ladder, func(share float64) bool { return !(share >= 0.01 && share < 1) }):
 		return fmt.Errorf(
@@ -100,15 +106,29 @@ func (o *Options) Steps() int {
 
 func (o *Options) deadlineMs() float64 { return 1000 * o.DeadlineS }
 
+func (o *Options) firstByteMs() float64 {
+	if o.Mode == rerank.Stream {
+		return o.player().firstByteMs
+	}
+	return firstByteMs
+}
+
+func (o *Options) ladder() []float64 {
+	if o.Mode == rerank.Stream && len(o.Ladder) == 0 {
+		return o.player().ladder
+	}
+	return o.Ladder
+}
+
 // rung is one rendition of every video.
 type rung struct {
-	share float64 // share is the rendition's share of the full bitrate.
-	worth float64 // worth is the assumed share of the score and play time that is left.
+	share float64 // of the full bitrate
+	worth float64 // the assumed share of the score and play time that is left
 }
 
 // rungs go from the full bitrate down.
 func (o *Options) rungs() (rungs []rung) {
-	shares := slices.Compact(slices.Sorted(slices.Values(append([]float64{1}, o.Ladder...))))
+	shares := slices.Compact(slices.Sorted(slices.Values(append([]float64{1}, o.ladder()...))))
 	for _, share := range slices.Backward(shares) {
 		rungs = append(rungs, rung{share, math.Pow(1-o.HalvingCost, -math.Log2(share))})
 	}

@@ -85,7 +85,7 @@ func TestForesightEqualsTheBestOfAllOrders(t *testing.T) {
 			best = func(list []pick) float64 {
 				score, whole := worth(list)
 				for i := 0; whole && len(list) < o.Count && i < len(r.offer); i++ {
-					if !slices.Contains(list, inFull(i)) {
+					if !slices.ContainsFunc(list, func(p pick) bool { return p.index == i }) {
 						score = max(score, best(append(list, inFull(i))))
 					}
 				}
@@ -176,7 +176,7 @@ func TestCalibrationError(t *testing.T) {
 		results[i%2].predictions.add(1, i > 0)     // This one is a quarter too sure.
 	}
 	if diff := cmp.Diff(
-		Calibration{0.125, []Bin{{4, 0.25, 0.25}, {4, 1, 0.75}}, nil}, calibrate(results, rerank.Batch),
+		Calibration{0.125, []Bin{{4, 0.25, 0.25}, {4, 1, 0.75}}, nil, nil, nil}, calibrate(results, rerank.Batch),
 	); diff != "" {
 		t.Error(diff)
 	}

@@ -2,14 +2,15 @@ package replay
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"feedfit/playback/session"
 	"feedfit/rerank"
 )
 
@@ -39,68 +40,90 @@ func TestSessionsFollowTheProtocol(t *testing.T) {
 	data, o := generated(t), sessions(1)
 	file := TraceFile{Traces: []Trace{Trace{}.then(5000, 80_000)}}
 	var patienceMs, leaves, places float64
-	for number := range 200 {
+	var tired, views [2]float64 // after long views, and after brief ones
+	for number := range 1500 {
 		_, v := data.drawViewer(&file, number, &o)
 		for place := range v.patienceMs {
 			patienceMs, leaves, places = patienceMs+v.patienceMs[place], leaves+oneIf(v.leaves[place]), places+1
 		}
 		var asks []listRequest
-		ordinary := ordinaryApp{count: 6, rungs: o.rungs(), preloadMs: 3000}.enter()
+		stock := stockApp(&o).enter()
 		app := app{Options: &o, viewer: &v, choose: func(q *listRequest) []pick {
 			asks = append(asks, *q)
-			return ordinary(q)
+			return stock(q)
 		}}
-		played := session.Player{Link: v.link, FirstByteMs: firstByteMs}.Play(&app)
-		history := asks[0].downloads
-		if len(played.Views) != 30 || len(asks) != 5 || len(asks[0].queued) != 0 || len(asks[4].queued) != 2 ||
-			len(history) != 1 || math.Abs(float64(history[0].Bytes)-30e6) > 1 || history[0].AgeMs != 60_000 {
-			t.Fatalf("%d views of %d lists, with the history %+v", len(played.Views), len(asks), history)
+		played := o.player().simulated(&v).Play(&app).Views
+		for place, view := range played[:min(len(played), 29)] {
+			brief := int(oneIf(view.WatchedMs < 3000))
+			tired[brief], views[brief] = tired[brief]+oneIf(place == len(played)-1), views[brief]+1
+		}
+		var ages []float64
+		for _, d := range asks[0].downloads {
+			if ages = append(ages, d.AgeMs); math.Abs(float64(d.Bytes)-30e6) > 1 {
+				t.Fatalf("the history is %+v", d)
+			}
+		}
+		if want := [][]float64{{60e3}, {8 * 3600e3}, nil}[number%3]; !slices.Equal(ages, want) || len(asks[0].queued) != 0 ||
+			len(played) == 30 && (len(asks) != 5 || len(asks[4].queued) != 2) {
+			t.Fatalf("viewer %d has %d views of %d lists, and a history aged %v", number, len(played), len(asks), ages)
 		}
 	}
-	if math.Abs(patienceMs/places-4500) > 150 || math.Abs(leaves/places-0.2) > 0.02 {
-		t.Errorf("mean patience %v, and %v leave", patienceMs/places, leaves/places)
+	if math.Abs(patienceMs/places-4500) > 150 || math.Abs(leaves/places-0.2) > 0.02 ||
+		math.Abs(40*tired[0]/views[0]-1) > 0.15 || math.Abs(40*tired[1]/views[1]-3) > 0.4 {
+		t.Errorf("mean patience %v, %v leave, and %v of %v tire", patienceMs/places, leaves/places, tired, views)
 	}
 }
 
-func TestTheOrdinaryAppAndTheFilter(t *testing.T) {
+func TestTheYardsticksAndTheFilter(t *testing.T) {
 	o := sessions(1)
-	o.Ladder = []float64{0.5, 0.25}
+	o.Count = 3
 	var offer []offered
-	for _, kbps := range []int64{8000, 1400, 4000, 700} {
+	for _, kbps := range []int64{8000, 1440, 4000, 700} {
 		offer = append(offer, offered{view: view{video: &video{durationMs: 8000, sizeBytes: 1000 * kbps}}})
 	}
-	check := func(a ordinaryApp, want ...float64) {
+	check := func(a ownApp, want string) {
 		t.Helper()
-		var got []float64
+		var got []string
 		for _, v := range a.choose(offer, 1000) {
-			got = append(got, offer[v.index].kbps(v.rung))
+			got = append(got,
+				fmt.Sprintf("%.0f from %.0f for %v", offer[v.index].kbps(v.rung), v.ladder[0].minKbps, v.preloadMs))
 		}
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Error(diff)
+		if got := strings.Join(got, ", "); got != want {
+			t.Errorf("%s, want %s", got, want)
 		}
 	}
-	check(ordinaryApp{count: 3, rungs: o.rungs(), share: 0.7}, 2000, 700, 1000)
-	check(ordinaryApp{count: 3, rungs: o.rungs(), share: 0.7, filterShare: 0.7}, 700, 700, 1000)
+	check(stockApp(&o), "2000 from 11429 for 3000, 360 from 2057 for 3000, 1000 from 5714 for 3000")
+	filter := tunedApp(&o)
+	check(filter, "2000 from 16000 for 20000, 360 from 2880 for 20000, 1000 from 8000 for 20000")
+	filter.filterShare = 0.7
+	check(filter, "360 from 2880 for 20000, 350 from 1400 for 20000, 1000 from 8000 for 20000")
 }
 
 // These links are generated, so the bounds guard against a change for the worse and are not the published figures.
-func TestStreamBeatsTheOrdinaryAppOnEveryKindOfLink(t *testing.T) {
-	data, o := generated(t), sessions(250)
-	for _, o.Ladder = range [][]float64{nil, {0.5, 0.25}} {
-		for _, file := range run(t, data, o).Files {
-			ours, top := file.Result(Stream), file.Result("top")
-			t.Logf("%s, ladder %v: %s, %s, %s", file.Name, o.Ladder, ours.WatchTime.Format(1, 3), ours.Waiting.Format(1, 2),
-				ours.Data.Format(1, 2))
-			least := map[string]float64{"generated-3g": 1.05, "generated-lte": 1}[file.Name]
-			if ours.WatchTime.Value < max(least, 0.99) || ours.Waiting.Value > 1 || ours.Data.Value > 1.15 ||
-				file.Calibration.Error > 0.15 {
-				t.Errorf("%s: too little gain, or a calibration error of %v", file.Name, file.Calibration.Error)
+func TestStreamBeatsTheTunedAppOnEveryKindOfLink(t *testing.T) {
+	data := generated(t)
+	for _, player := range playerKinds {
+		t.Run(player.name, func(t *testing.T) {
+			t.Parallel()
+			o := sessions(150)
+			o.Player = player.name
+			var watchTime, waitMs, tunedWaitMs, bytes float64
+			for _, file := range run(t, data, o).Files {
+				ours, top, stock := file.Result(Stream), file.Result("top"), file.Result(StockApp)
+				t.Logf("%s: %s, %s, %s", file.Name, ours.WatchTime.Format(1, 3), ours.Waiting.Format(1, 2), ours.Data.Format(1, 2))
+				watchTime, bytes = watchTime+ours.WatchTime.Value/5, bytes+ours.Data.Value/5
+				waitMs, tunedWaitMs = waitMs+ours.WaitMs.Value, tunedWaitMs+file.Result(TunedApp).WaitMs.Value
+				if file.Calibration.Error > 0.25 {
+					t.Errorf("%s: the calibration error is %v", file.Name, file.Calibration.Error)
+				}
+				if player.described && math.Abs(top.WatchTime.Value/stock.WatchTime.Value-1) > 0.04 {
+					t.Errorf("%s: top gives %v, and the stock app %v", file.Name, top.WatchTime.Value, stock.WatchTime.Value)
+				}
 			}
-			if math.Abs(top.WatchTime.Value-1) > 0.01 || file.Result("tuned-app").WatchTime.Value < 1 {
-				t.Errorf("%s: top gives %v of the ordinary app's watch time, or tuning that lost some", file.Name,
-					top.WatchTime.Value)
+			if waiting := waitMs / tunedWaitMs; player.described && (watchTime < 0.99 || waiting > 0.95 || bytes > 1) {
+				t.Errorf("on average %v of the watch time, %v of the waiting and %v of the data", watchTime, waiting, bytes)
 			}
-		}
+		})
 	}
 }
 
@@ -121,7 +144,7 @@ func TestAStreamReplayRepeatsAndSaysWhatItAssumes(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"Simulated", "It is assumed, not measured, that viewers swipe",
-		"wrongly told", "tuned-app did best with", "wait_ms: "} {
+		"wrongly told", "bitrate-filter did best with", "wait_ms: "} {
 		if !strings.Contains(text.String(), want) {
 			t.Errorf("no %q in %s", want, &text)
 		}

@@ -28,8 +28,11 @@ func (r *Report) WriteText(w io.Writer) error {
 			}
 		}
 		fmt.Fprintf(table, "calibration error of p_on_time: %.3f\n", file.Calibration.Error)
-		if wait := file.Calibration.Wait; wait != nil {
-			fmt.Fprintf(table, "wait_ms: %.0f predicted, %.0f simulated\n", wait.PredictedMs, wait.SimulatedMs)
+		if c := &file.Calibration; c.Wait != nil {
+			fmt.Fprintf(table, "wait_ms: %v; on first lists, %v\n", c.Wait, c.FirstList)
+			for _, v := range c.ByViewer {
+				fmt.Fprintf(table, "  %s viewers: on first lists, %v; later, %v\n", v.Viewers, v.FirstList, v.LaterLists)
+			}
 		}
 		for _, band := range file.Bands {
 			fmt.Fprintf(table, "\n-- %s, %s: %d %s\n", file.Name, band.Name, band.Steps(), steps)
@@ -37,6 +40,13 @@ func (r *Report) WriteText(w io.Writer) error {
 		}
 	}
 	return table.Flush()
+}
+
+func (w *Wait) String() string {
+	if w == nil {
+		return "none"
+	}
+	return fmt.Sprintf("%.0f predicted and %.0f simulated", w.PredictedMs, w.SimulatedMs)
 }
 
 // Conditions says what was simulated, and how.
@@ -52,7 +62,10 @@ func (r *Report) Conditions() []string {
 			fmt.Sprintf(
 				"Simulated viewers of a swipe feed: up to %d lists of %d from %d videos, seed %d. Brackets are 95%% intervals.",
 				listsPerSession, o.Count, o.Candidates, o.Seed),
+			fmt.Sprintf("The player is %s, with %v s segments. A third of the viewers were measured a minute ago, "+
+				"a third 8 hours ago, and a third are new.", o.Player, o.player().segmentMs/1000),
 			"It is assumed, not measured, that " + describePatience(o.Patience),
+			"It is also assumed that one viewer in 40 tires after each video, or three if they would watch under 3 s of it.",
 			"Watch time is for each session, waiting for each video, and data for each second watched.",
 		}
 		if o.AssumedPatience != o.Patience {
@@ -71,13 +84,13 @@ func (r *Report) Conditions() []string {
 	if o.BandwidthError != 0 {
 		lines = append(lines, fmt.Sprintf("Every bandwidth measurement is off by %+.3g%%.", 100*o.BandwidthError))
 	}
-	if len(o.Ladder) > 0 {
+	if len(o.ladder()) > 0 {
 		lines = append(
 			lines,
 			fmt.Sprintf(
 				"Each video also comes at %v of its bitrate. "+
 					"It is assumed, not measured, that each halving loses %.3g%% of its play time.",
-				o.Ladder, 100*o.HalvingCost),
+				o.ladder(), 100*o.HalvingCost),
 		)
 	}
 	if o.PerfectScores {
@@ -106,7 +119,7 @@ func writeBatch(w io.Writer, g Group) {
 }
 
 func writeStream(w io.Writer, g Group) {
-	fmt.Fprintln(w, "over the ordinary app\twatch time\twaiting\tdata\ts watched\tms waited\tkB a second")
+	fmt.Fprintln(w, "over the tuned app\twatch time\twaiting\tdata\ts watched\tms waited\tkB a second")
 	for _, r := range g.Results {
 		fmt.Fprintln(w, strings.Join([]string{
 			r.Name, r.WatchTime.Format(1, 3), r.Waiting.Format(1, 2), r.Data.Format(1, 2),

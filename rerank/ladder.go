@@ -1,0 +1,156 @@
+package rerank
+
+import (
+	"cmp"
+	"math"
+)
+
+// stockShare is how much of the measured rate the Top strategy lets a rendition take.
+const stockShare = 0.7
+
+// These were chosen by replaying sessions: see docs/planning.md.
+const (
+	// On a mobile link, a rung that takes all of the measured rate adds this share
+	// of a view in waiting, on it and on the videos after it. That falls with the square of what it takes.
+	rungRisk = 0.046
+	// longStarts is the share of the wait for a first frame that is past the viewer's grace.
+	longStarts = 0.3
+	// calmSwing is the swing under which a link has less of that risk.
+	calmSwing = 0.11
+	// A player that has measured nothing must keep its first rendition for the whole video. The
+	// cost of waiting there is raised by blindCaution times the variance of the link's level.
+	blindCaution = 20.0
+	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
+	equalWorth = 0.04
+)
+
+// setRungs gives a clip a set of its video's renditions, lightest first. Of those with one bitrate it takes the best.
+func (c *clip) setRungs(v *Video, set renditionSet) {
+	c.height = 0
+	for i := len(v.Renditions) - 1; i >= 0; i-- {
+		if !set.has(i) {
+			continue
+		}
+		r, at := c.rungOf(&v.Renditions[i], i), c.height
+		for at > 0 && c.rungs[at-1].declaredKbps >= r.declaredKbps {
+			at--
+		}
+		switch {
+		case at == c.height || c.rungs[at].declaredKbps > r.declaredKbps:
+			copy(c.rungs[at+1:], c.rungs[at:c.height])
+			c.rungs[at], c.height = r, c.height+1
+		case r.score >= c.rungs[at].score:
+			c.rungs[at] = r
+		}
+	}
+}
+
+// stockThresholds lets each rung take a fixed share of the measured rate.
+func (c *clip) stockThresholds(bounds *Bounds) {
+	for i := 1; i < c.height; i++ {
+		c.rungs[i].minKbps = max(wholeKbps(c.rungs[i].declaredKbps/bounds.stockShare()), c.rungs[i-1].minKbps+1)
+	}
+}
+
+// wholeKbps rounds a threshold up, but not for a rounding error.
+func wholeKbps(kbps float64) float64 { return math.Ceil(kbps * (1 - 1e-12)) }
+
+func (b *Bounds) stockShare() float64 { return min(stockShare, cmp.Or(b.RateShare, 1)) }
+
+// chooseThresholds gives each rung the measured rate from which it is worth more than the
+// one below. It drops the rungs that no rate makes the best. An opener is the video that is needed now.
+func (m *model) chooseThresholds(c *clip, bounds *Bounds, opener bool) {
+	kept, share := 1, 1/c.overhead
+	// A treatment's share stands in for a price on waiting, so a caller's own price replaces it.
+	if bounds.RateShare > 0 && !m.pricesWaiting {
+		share = min(share, bounds.RateShare)
+	}
+	for _, r := range c.rungs[1:c.height] {
+		for {
+			below := &c.rungs[kept-1]
+			r.minKbps = wholeKbps(max(m.breakEven(c, below, &r, opener), max(r.kbps, r.declaredKbps)/share))
+			if kept == 1 || r.minKbps > below.minKbps {
+				break
+			}
+			kept--
+		}
+		if r.minKbps <= KbpsRange.High {
+			c.rungs[kept], kept = r, kept+1
+		}
+	}
+	c.height = kept
+}
+
+// breakEven is the measured rate at which a higher rung's score pays for the waiting and the data that it adds.
+func (m *model) breakEven(c *clip, low, high *rung, opener bool) float64 {
+	gain := high.score - low.score
+	switch {
+	case m.chargesAll:
+		gain -= m.perByte * (high.kbps - low.kbps) / 8 * c.leanMs()
+	case gain == 0:
+		gain = equalWorth * m.usualScore
+	}
+	if gain <= 0 {
+		return noLimit
+	}
+	perLongWaitMs := (m.perGiveUp + high.score) / m.patience.MeanMs
+	// This is the swing that the link would have at about the rate which the rung needs.
+	swing := swingOf(m.link) * math.Sqrt(math.Sqrt(m.link.Kbps/(2*high.kbps+1)))
+	stalls := (m.perWaitMs + perLongWaitMs) * rungRisk * min(1, swing/calmSwing) * c.wholeViewMs *
+		positive(high.kbps*high.kbps-low.kbps*low.kbps)
+	var start float64
+	if opener || m.PreloadCount == 0 || c.kind != Clip {
+		start = (m.perWaitMs + longStarts*perLongWaitMs) * 1000 * positive(high.startKbit-low.startKbit)
+	}
+	// This solves gain = start/rate + stalls/rate².
+	return (start + math.Sqrt(start*start+4*gain*stalls)) / (2 * gain)
+}
+
+// leanMs is the mean that a view fetches, with the shallowest settings.
+func (c *clip) leanMs() float64 {
+	return c.watchedMs(c.DurationMs-2*c.segmentMs) + 2*c.segmentMs
+}
+
+// pick is the rung that a player takes at a measured rate.
+func (c *clip) pick(kbps float64) (at int) {
+	for at+1 < c.height && kbps >= c.rungs[at+1].minKbps {
+		at++
+	}
+	return at
+}
+
+// lowerFirst lowers the first rung to one of a set, or else to the lowest.
+func (c *clip) lowerFirst(startable renditionSet) {
+	for c.first > 0 && !startable.has(c.rungs[c.first].rendition) {
+		c.first--
+	}
+}
+
+// chooseFirst lowers an opener's first rung while a quicker start is worth more than the quality that it loses.
+func (m *model) chooseFirst(c *clip) {
+	var h head
+	c.findHead(c.startMs, &h)
+	share, caution := 1.0, 1+blindCaution*m.link.Spread*m.link.Spread*m.link.LevelShare
+	if m.Picks == EachSegment {
+		share, caution = 1-h.lost, 1
+	}
+	worth := func(r *rung) (value float64) {
+		var all demands
+		var w [scenarios]waits
+		for k := range all {
+			all[k] = m.demandAt(c, r, &m.scenarios[k])
+		}
+		if m.Picks == AtStart {
+			m.findStalls(&h, &all, &w)
+		}
+		m.addColdStarts(c, &all, &w)
+		return share*r.score - caution*m.meanCost(&w, &all, &m.weights)
+	}
+	for value := worth(&c.rungs[c.first]); c.first > 0; c.first-- {
+		lower := worth(&c.rungs[c.first-1])
+		if lower <= value {
+			return
+		}
+		value = lower
+	}
+}
