@@ -20,6 +20,7 @@ const (
 
 // listRequest is what the browser package gives the page's nextList, and what the page adds.
 type listRequest struct {
+	Player  *client.Player  `json:"player"`
 	Queued  []client.Queued `json:"queued"`
 	Device  string          `json:"device"`
 	Network string          `json:"network"`
@@ -70,24 +71,28 @@ func candidateOf(c *clip) client.Candidate {
 	candidate := client.Candidate{ID: c.id, Score: c.meanWatchMs, DurationMs: c.DurationMs, WatchMs: c.meanWatchMs}
 	for i, r := range c.Renditions {
 		candidate.Renditions = append(candidate.Renditions, client.Rendition{
-			ID: fmt.Sprint(i + 1), SizeBytes: r.SizeBytes, Kbps: r.Kbps, Score: new(c.meanWatchMs * c.Worth(r)),
+			ID: fmt.Sprint(i + 1), SizeBytes: r.SizeBytes, Kbps: r.Kbps, StartBytes: r.StartBytes,
+			Score: new(c.meanWatchMs * c.Worth(r)),
 		})
 	}
 	return candidate
 }
 
-// nextList always gives a list. If feedfit fails, it is the recommender's own.
-func (s *site) nextList(ctx context.Context, v *viewer, asked *listRequest, offer []*clip) list {
-	request := &client.Request{
-		ClientID: v.id, Device: asked.Device, Network: asked.Network, Queued: asked.Queued, Count: listLength,
+// request is the part of feedfit's that comes from the page.
+func (asked *listRequest) request() *client.Request {
+	request := &client.Request{Player: asked.Player, Queued: asked.Queued, Device: asked.Device, Network: asked.Network}
+	if asked.Tuned {
+		request.Strategy = "as_sent"
 	}
+	return request
+}
+
+// nextList always gives a list. If feedfit fails, it is the recommender's own.
+func (s *site) nextList(ctx context.Context, v *viewer, request *client.Request, offer []*clip) list {
+	request.ClientID, request.Count = v.id, listLength
 	for _, c := range offer {
 		request.Candidates = append(request.Candidates, candidateOf(c))
 	}
-	if asked.Tuned {
-		request.Strategy = "top"
-	}
-
 	planned := s.feedfit.Rerank(ctx, request)
 	if planned.Fallback != nil {
 		log.Print("serving our own order: ", planned.Fallback)

@@ -117,7 +117,7 @@ func (s *site) serveLink(v *viewer, w http.ResponseWriter, r *http.Request) {
 func (s *site) serveList(v *viewer, w http.ResponseWriter, r *http.Request) {
 	var asked listRequest
 	if readJSON(w, r, &asked) {
-		writeJSON(w, s.nextList(r.Context(), v, &asked, recommend(s.clips, &asked)))
+		writeJSON(w, s.nextList(r.Context(), v, asked.request(), recommend(s.clips, &asked)))
 	}
 }
 

@@ -22,6 +22,7 @@ import { mediaSourceClass } from './sources/sink.js';
  * @property {(error: Error, clip?: Clip<V>) => void} [onError] A list or a video failed. The default logs it.
  * @property {Partial<Player>} [player] What to tell feedfit. By default, what the latest video showed.
  * @property {Settings & {preload_ms?: number}} [own] Your app's settings, for a list that has no plan.
+ * @property {number} [measuredKbps] What the viewer's last feed measured, if that was lately.
  * @property {boolean} [replan] When the link has changed, ask for a list in place of the videos not yet begun.
  * @property {Partial<import('hls.js').HlsConfig>} [hlsConfig] For every hls.js player. Treatments come before it.
  * @property {(url: string, init: RequestInit) => Promise<Response>} [fetch] Fetches MP4 and images.
@@ -50,7 +51,7 @@ export class Feed {
   #preloadCount;
   #elements;
   #reporter;
-  #meter = new Meter();
+  #meter;
   #listening = new AbortController();
 
   /** @type {Entry<V>[]} */
@@ -71,6 +72,7 @@ export class Feed {
   constructor(options) {
     if (!mediaSourceClass()) throw new Error('feedfit: this browser has no Media Source Extensions');
     this.#options = options;
+    this.#meter = new Meter(options.measuredKbps);
     this.#preloadCount = options.player?.preload_count ?? 3;
     if (!Number.isInteger(this.#preloadCount) || this.#preloadCount < 0 || this.#preloadCount > 10) {
       throw new RangeError('feedfit: player.preload_count must be a whole number from 0 to 10');

@@ -3,6 +3,9 @@
 /** A longer wait for the first byte is an outage, and counts against the rate. */
 const longestRoundTripMs = 500;
 
+/** The weight of a rate that was measured before this page. */
+const earlierMs = 3000;
+
 /** The rate that a plan's ladder is written for: the lower of two averages by download time. */
 export class Meter {
   #averages = [3000, 9000].map((halfLifeMs) => ({ halfLifeMs, sum: 0, weight: 0 }));
@@ -10,6 +13,11 @@ export class Meter {
 
   /** How long the measured downloads took in all. */
   measuredMs = 0;
+
+  /** @param {number} [earlierKbps] counts as one download */
+  constructor(earlierKbps = 0) {
+    if (earlierKbps > 0) this.add({ bytes: (earlierKbps * earlierMs) / 8, duration_ms: earlierMs, ttfb_ms: 0 }, 0);
+  }
 
   /** The rate, once something has been measured. */
   get kbps() {

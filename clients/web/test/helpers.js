@@ -21,12 +21,12 @@ export async function timed(work) {
   return performance.now() - began;
 }
 
-/** Runs a test, which also fails on any uncaught error or after two minutes. It may return a note. */
-export async function run(test) {
+/** Runs a test, which also fails on any uncaught error or past a time limit. It may return a note. */
+export async function run(test, limitMs = 120_000) {
   const faults = new Promise((_, reject) => {
     addEventListener('error', (event) => reject(event.error));
     addEventListener('unhandledrejection', (event) => reject(event.reason));
-    setTimeout(() => reject(new Error('timed out')), 120_000);
+    setTimeout(() => reject(new Error('timed out')), limitMs);
   });
   return (await Promise.race([faults, test()])) ?? '';
 }

@@ -39,6 +39,8 @@ export function theMeterTakesTheLowerOfTwoAverages() {
   flow(5000, 9000);
   between('after a rise', meter.kbps, 2999, 3001);
 
+  between('from an earlier feed', new Meter(700).kbps, 699, 701);
+
   const shared = new Meter();
   shared.add({ bytes: 25_000, duration_ms: 400, ttfb_ms: 0 }, 400);
   shared.add({ bytes: 100_000, duration_ms: 1000, ttfb_ms: 0 }, 1000);

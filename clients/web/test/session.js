@@ -1,46 +1,39 @@
-// Acts out the viewers of docs/replay.md's stream protocol, with real video. examples/swipe serves their draws.
+// Acts out the viewers of docs/replay.md's stream protocol, with real video. examples/swipe gives their draws.
 
 import { Feed } from 'feedfit';
 
+import { tunedApp } from '/lane.js';
 import { post, sleep } from './helpers.js';
 
-/** Plays each viewer in both apps, a few at a time. Unless `adapt` is true, a video keeps to its listed rendition. */
-export async function playAll(viewers, atOnce, adapt) {
-  const pairs = [];
-  const waiting = Array(viewers).keys();
-  await Promise.all(
-    Array.from({ length: atOnce }, async (_, worker) => {
-      await sleep(1500 * Math.min(worker, viewers - 1)); // Viewers who all began together would wait for the processor.
-      for (const number of waiting) {
-        const [ordinary, planned] = await Promise.all(
-          [true, false].map((ordinary) => playSession(number, ordinary, adapt)),
-        );
-        pairs[number] = { ordinary, planned };
-      }
+export function playAll(viewers) {
+  return Promise.all(
+    viewers.map(async (viewer, number) => {
+      await sleep(1000 * number); // Viewers who all began together would wait for the processor.
+      const [tuned, planned] = await Promise.all([true, false].map((tuned) => playSession(viewer, number, tuned)));
+      return { tuned, planned };
     }),
   );
-  return pairs;
 }
 
-async function playSession(number, ordinary, adapt) {
-  const { ID, Offers, PatienceMs, Leaves } = await post('/sessions', { number, ordinary });
+async function playSession({ Kind, History, Offers, PatienceMs, Leaves, Tires, TiresIfBrief }, viewer, tuned) {
+  const path = `/viewers/${crypto.randomUUID()}/drawn`;
   // Chromium lets a silent video that is out of sight run on past its data, with no stall.
   const stage = document.body.appendChild(document.createElement('span'));
+  let number = 0;
   const feed = new Feed({
     reportUrl: '/report',
+    own: tuned ? tunedApp : undefined,
+    measuredKbps: Kind === 'recent' ? (8 * History[0].Bytes) / 3000 : undefined,
     async nextList(request, signal) {
-      if (Offers.length === 0) return { videos: [] };
-      const list = await post(`/viewers/${ID}/list`, request, signal);
-      const offer = Offers.shift();
-      for (const video of list.videos) {
-        video.playMs = offer[video.index].PlayMs;
-        if (!adapt) video.url = video.url.replace('master', video.rendition);
-      }
+      if (number === Offers.length) return { videos: [] };
+      const list = await post(path, { ...request, viewer, number, tuned }, signal);
+      if (!list.planned || (list.strategy === 'as_sent') !== tuned) throw new Error(`a list by ${list.strategy}`);
+      for (const video of list.videos) video.playMs = Offers[number][video.index].PlayMs;
+      number++;
       return list;
     },
-    onShow(clip) {
-      stage.replaceChildren(Object.assign(clip.element, { width: 18, height: 32 }));
-    },
+    onShow: (clip) => stage.replaceChildren(Object.assign(clip.element, { width: 12, height: 20 })),
+    onError: (error, clip) => clip || reportError(error),
   });
   while (!feed.current) await sleep(10);
 
@@ -51,7 +44,8 @@ async function playSession(number, ordinary, adapt) {
     const listWaitMs = performance.now() - swipedAt;
     const view = await watch(feed.current, patienceMs);
     views.push({ ...view, startupMs: view.startupMs + listWaitMs });
-    if (view.gaveUp && Leaves[place]) break;
+    const tires = feed.current.video.playMs < 3000 ? TiresIfBrief : Tires;
+    if (tires[place] || (view.gaveUp && Leaves[place])) break;
   }
   const unseen = feed.upcoming;
   feed.close();
@@ -60,26 +54,23 @@ async function playSession(number, ordinary, adapt) {
   return views.map(({ clips, ...view }) => ({ ...view, bytes: clips.reduce((sum, clip) => sum + clip.bytes, 0) }));
 }
 
-/** Watches until the viewer has had enough of the video, or of waiting. */
+/** Watches until the viewer has had enough of the video, or of waiting. A video that fails uses up their patience. */
 async function watch(clip, patienceMs) {
-  const { rendition, playMs } = clip.video;
-  const view = {
-    clips: [clip],
-    rendition,
-    preloadMs: clip.preloadMs,
-    fetchedMs: clip.fetchedMs,
-    watchedMs: 0,
-    worthMs: 0,
-  };
+  const { renditions, playMs } = clip.video;
+  const { preloadMs, fetchedMs } = clip;
+  const view = { clips: [clip], preloadMs, fetchedMs, watchedMs: 0, worthMs: 0, overranMs: 0 };
   for (;;) {
-    if (clip.error) throw clip.error;
-    view.overranMs = Math.max(view.overranMs ?? 0, -clip.aheadMs);
     const { startup_ms: startupMs, stall_ms: stallMs, watch_ms: watchedMs } = clip.viewing.metrics();
-    const playing = clip.hls.levels[clip.hls.currentLevel]?.uri.match(/(\w+)\.m3u8/)[1] ?? rendition;
-    view.worthMs += { high: 1, medium: 0.9, low: 0.81 }[playing] * (watchedMs - view.watchedMs);
-    view.watchedMs = watchedMs;
-
+    if (watchedMs > view.watchedMs) {
+      view.overranMs = Math.max(view.overranMs, -clip.aheadMs);
+      view.worthMs += 0.9 ** Math.log2(renditions[0].bitrate_kbps / clip.kbps) * (watchedMs - view.watchedMs);
+      view.watchedMs = watchedMs;
+    }
     const patienceLeftMs = patienceMs - startupMs - stallMs;
+    if (clip.error) {
+      await sleep(patienceLeftMs);
+      return { ...view, startupMs, stallMs: stallMs + patienceLeftMs, gaveUp: true };
+    }
     if (patienceLeftMs <= 0 || watchedMs > playMs) return { ...view, startupMs, stallMs, gaveUp: patienceLeftMs <= 0 };
     await sleep(Math.max(1, Math.min(250, patienceLeftMs, playMs - watchedMs)));
   }

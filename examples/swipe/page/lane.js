@@ -5,7 +5,7 @@ import { Feed } from 'feedfit';
 /** @typedef {import('feedfit').Clip<Video>} Clip */
 
 /** The yardstick: hls.js picks its own renditions, within half of its measured rate. */
-const tunedApp = { preload_ms: 20_000, bandwidth_fraction: 0.5 };
+export const tunedApp = { preload_ms: 20_000, bandwidth_fraction: 0.5 };
 
 /** The server is told this many of the latest videos, so that it does not repeat them. */
 const mostListed = 50;
