@@ -283,6 +283,18 @@ export async function playsWithoutAbortSignalAny() {
   while (feed.next());
 }
 
+export async function aLongSessionKeepsFiftyPlacesBehindAndFiveElements() {
+  const video = { kind: 'image', url: '/served/plainly/odd/image.png' };
+  const elements = new Set();
+  const { feed } = await playList(
+    Array.from({ length: 60 }, (_, id) => ({ ...video, id })),
+    { onShow: ({ element }) => elements.add(element) },
+  );
+  while (feed.next());
+  while (feed.previous());
+  equal('the earliest place, and the elements', [feed.current.video.id, elements.size], [9, 5]);
+}
+
 export async function aPauseBeforeTheFirstFrameIsNotWaiting() {
   const { feed } = await playList([videoOf(await newLink(30), 'long')]);
   feed.pause();

@@ -10,9 +10,11 @@ import {
   newLink,
   newReportLog,
   newTickets,
+  newViewer,
   openFeed,
   playedTo,
   playList,
+  post,
   setLink,
   sleep,
   until,
@@ -144,6 +146,28 @@ export async function thePlayerIsDescribedByWhatItHasPlayed() {
   equal('after an MP4', asked[2].player, { segment_ms: 1000, picks: 'at_start', preload_count: 1 });
   equal('the segment', feed.current.segmentMs, 4000);
   equal('the group', asked[2].queued[0].group, 'a');
+}
+
+export async function otherKindsAreQueuedAsFeedfitTakesThem() {
+  const [viewer, answers] = [await newViewer(1), []];
+  const link = await newLink(40_000);
+  const lists = [
+    [{ kind: 'image', url: `${link}/odd/image.png`, size_bytes: 20_000 }],
+    [{ kind: 'live', url: `/served/live-${Date.now()}/long/master.m3u8`, renditions }],
+    [{ kind: 'external', group: 'ads' }],
+    [],
+  ];
+  const feed = openFeed({
+    async nextList(request) {
+      const { planned } = await post(`${viewer}/list`, request);
+      answers.push([planned, ...request.queued.map(({ kind }) => kind)].join());
+      return { videos: lists.shift() };
+    },
+  });
+  await until('there is a third place', () => feed.upcoming.length === 2);
+  feed.next();
+  await until('it has asked again', () => answers.length === 4);
+  equal('answers', answers, ['true', 'true,image', 'true,image,live', 'true,live,external']);
 }
 
 export async function onlyThePreloadCountIsPreloaded() {

@@ -298,9 +298,9 @@ export class HlsSource {
 
   /** @param {ErrorData} data */
   #hearError({ fatal, type, details, error }) {
+    const requestFailed = type === Hls.ErrorTypes.NETWORK_ERROR && details !== Hls.ErrorDetails.INTERNAL_ABORTED;
     if (fatal) this.#setup.failed(error);
-    else if (type === Hls.ErrorTypes.NETWORK_ERROR && details !== Hls.ErrorDetails.INTERNAL_ABORTED)
-      this.setback = error;
+    else if (requestFailed) this.setback = error;
   }
 }
 
