@@ -117,7 +117,8 @@ func play(t testing.TB, s *site, viewers []replay.Viewer) []pair {
 	t.Cleanup(server.Close)
 	page := newBrowser(t, chromedp.IgnoreCertErrors)
 	page.do(chromedp.Navigate(server.URL + "/test/"))
-	const playAll = "(await import('/test/helpers.js')).run(async () => (await import('/test/session.js')).playAll(%s), 1e7)"
+	const playAll = `(await import('/test/helpers.js')).run(
+		async () => (await import('/test/session.js')).playAll(%s), 3_600_000)`
 	return evaluate[[]pair](page, playAll, viewers)
 }
 

@@ -129,6 +129,13 @@ export async function thePlansBufferComesBeforeTheTreatments() {
   between('the furthest that a request began ahead', Math.max(...requests.map((r) => r.number - r.position)), 1, 2);
 }
 
+export async function aShortBufferStillLetsTheQualityRise() {
+  const plan = { renditions, ladder: ladderOf(1, 1, 0), buffer_ms: 2000, treatment: 't' };
+  const treatments = { t: { up_switch_buffer_ms: 8000 } };
+  const { requests } = await playList([videoOf(await newLink(40_000), 'long', plan)], { treatments });
+  await until('it rises', () => /^l{2,}h/.test(initials(requests)));
+}
+
 export async function thePlayerIsDescribedByWhatItHasPlayed() {
   const link = await newLink(40_000);
   const lists = [[await encodeOf(link, 'hls-4', { group: 'a' })], [await encodeOf(link, 'mp4')], []];

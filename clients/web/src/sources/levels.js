@@ -36,7 +36,9 @@ export class Levels {
     const ownStart = planned ? -1 : Math.min(hlsConfig.startLevel ?? -1, hls.levels.length - 1);
     const chosen = ownStart >= 0 ? ownStart : chooseLevel(this.kbps, video, treatment, meter.kbps);
     const adapting = fetchedMs > 0 && (shown || !planned);
-    const mayRise = !adapting || aheadMs >= (treatment.up_switch_buffer_ms ?? -Infinity);
+    // A plan's buffer may be too short ever to hold what the treatment asks for.
+    const riseAtMs = Math.min(treatment.up_switch_buffer_ms ?? -Infinity, video.buffer_ms || Infinity);
+    const mayRise = !adapting || aheadMs >= riseAtMs;
     const level = mayRise ? chosen : Math.min(chosen, hls.loadLevel);
 
     // Once a variant has failed, hls.js looks for one that works.
