@@ -203,13 +203,14 @@ export class Clip {
 
   #hasStartBuffer() {
     const { played, buffered, duration } = this.element;
-    if (this.startMs === 0 || played.length > 0) return true;
+    if (played.length > 0) return true;
+    // If it is played while empty, hls.js seeks past the first frames, which can hang WebKitGTK.
     if (buffered.length === 0) return false;
     const [fromMs, toMs] = [buffered.start(buffered.length - 1), buffered.end(buffered.length - 1)].map(
       (s) => 1000 * s,
     );
     const isWhole = !this.#source.live && toMs >= 1000 * duration - toleranceMs;
-    return isWhole || Math.min(this.aheadMs, toMs - fromMs) >= this.startMs - toleranceMs;
+    return isWhole || this.startMs === 0 || Math.min(this.aheadMs, toMs - fromMs) >= this.startMs - toleranceMs;
   }
 
   /**

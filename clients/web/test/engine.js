@@ -30,6 +30,8 @@ async function playsEachKindAndReports() {
     // The first plays on from one range into the next.
     else await playedTo(feed, video === videos[0] ? 1.3 : 0.3);
     equal('it has a picture', element.videoWidth > 0 || element.poster !== '', true);
+    const next = feed.upcoming[0];
+    if (next?.hls) await until('the next is preloaded', () => next.element.readyState >= element.HAVE_FUTURE_DATA);
   } while (feed.next());
   feed.close();
   await until('all are reported', async () => (await log.plays()).length === videos.length);
