@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"feedfit/handlers/eventlog"
@@ -176,4 +177,29 @@ func TestTheEventQueriesRunInDuckDB(t *testing.T) {
 		arms[0].PredictedMs <= arms[1].PredictedMs {
 		t.Errorf("waiting: %+v", arms)
 	}
+}
+
+func TestAMovedEventLogIsMadeAgainAndSIGHUPDoesNoHarm(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	s, process := spawn(t, "--data-dir", t.TempDir(), "--event-log", path)
+	post(t, s.Listen+"/rerank", loggedRequest(0))
+	eventually(t, "a line is written", func() bool { return s.shows(t, `feedfit_events_total{outcome="written"} 1`) })
+	must(t, os.Rename(path, path+".1"))
+	must(t, process.Process.Signal(syscall.SIGHUP))
+	post(t, s.Listen+"/rerank", loggedRequest(1))
+	must(t, process.Process.Signal(syscall.SIGTERM))
+	must(t, process.Wait())
+	equal(t, "decisions in each file", fmt.Sprint(replanned(t, path+".1").Decisions, replanned(t, path).Decisions), "1 1")
+}
+
+func TestAnEventLogPipeWithNoReaderHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "pipe")
+	must(t, syscall.Mkfifo(path, 0o600))
+	s, process := spawn(t, "--data-dir", t.TempDir(), "--event-log", path)
+	post(t, s.Listen+"/rerank", loggedRequest(0))
+	eventually(t, "the line is counted", func() bool { return s.shows(t, `feedfit_events_total{outcome="failed"} 1`) })
+	must(t, process.Process.Signal(syscall.SIGTERM))
+	must(t, process.Wait())
 }

@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"context"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -88,28 +85,4 @@ func TestAStuckDiskDropsClientsInOrderAndNeverBlocks(t *testing.T) {
 	if written := l.Written.Load(); !sparedOnlyLow || written+l.Behind.Load() != events || out.Len() > 2*QueueBytes+1<<20 {
 		t.Errorf("%d written and %d behind, in %d bytes", written, l.Behind.Load(), out.Len())
 	}
-}
-
-func TestAFileIsRotatedWithinItsLimit(t *testing.T) {
-	dir := t.TempDir()
-	path := filepath.Join(dir, "events.jsonl")
-	must(t, os.WriteFile(path, []byte(`{"cut sho`), 0o600))
-	const limit = Files << 20
-	out, err := Open(path, limit)
-	must(t, err)
-	if text, _ := os.ReadFile(path); string(text) != "{\"cut sho\n" {
-		t.Errorf("the torn line is now %q", text)
-	}
-	defer out.Close()
-	// Old files are deleted in the background, and those of one millisecond count as one.
-	for written := 0; written < 100*limit; written += 400_000 {
-		_, err := out.Write(append(bytes.Repeat([]byte{'x'}, 400_000), '\n'))
-		must(t, err)
-		time.Sleep(10 * time.Millisecond)
-		names, _ := filepath.Glob(filepath.Join(dir, "events*.jsonl"))
-		if written > 2*limit && len(names) == Files && slices.Contains(names, path) {
-			return
-		}
-	}
-	t.Error("the oldest files were not deleted")
 }
