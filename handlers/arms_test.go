@@ -48,20 +48,27 @@ func TestControlClientsGetTheRecommendersOrder(t *testing.T) {
 		a := s.armed(t, `"client_id":"c%d","bandwidth_kbps":1000,`, client)
 		again := s.armed(t, `"client_id":"c%d","bandwidth_kbps":1000,`, client)
 		isControl, first := a.Arm.Ranking == "control", a.Videos[0]
-		if *a.Arm != *again.Arm || isControl != (first.ID == "heavy") || isControl != (a.Strategy == "top") {
+		if *a.Arm != *again.Arm || isControl != (first.ID == "heavy") || isControl != (a.Strategy == "as_sent") {
 			t.Fatalf("client %d got %+v as %v, and then %v", client, a, a.Arm, again.Arm)
 		}
-		for _, name := range []string{a.Arm.Ranking, a.Arm.Playback, first.Treatment} {
-			shares[name] += 1.0 / clients
+		shares[a.Arm.Ranking] += 1.0 / clients
+		shares[a.Arm.Playback] += 1.0 / clients
+		decisions[a.DecisionID], decisions[again.DecisionID] = true, true
+		if !isControl {
+			shares[first.Treatment] += 1 / (0.7 * clients)
+			propensities[first.Treatment] = first.Propensity
 		}
-		propensities[first.Treatment], decisions[a.DecisionID], decisions[again.DecisionID] = first.Propensity, true, true
 
 		opened, err := s.keys.Open(first.Ticket, s.now)
 		got := fmt.Sprintf("%016x %v %v %v", opened.Decision, opened.Ranking, opened.PlaybackArm, opened.Split)
 		if want := fmt.Sprint(a.DecisionID, " ", a.Arm.Ranking, " ", a.Arm.Playback, " 3000"); err != nil || got != want ||
 			opened.Propensity != float32(first.Propensity) ||
-			math.Abs(opened.Wait.Ms()-first.WaitMs) > 2+math.Sqrt(first.WaitMs) {
+			!isControl && math.Abs(opened.Wait.Ms()-first.WaitMs) > 2+math.Sqrt(first.WaitMs) {
 			t.Fatalf("the ticket of %+v says %+v (%v)", a, opened, err)
+		}
+		if isControl {
+			equal(t, "what a control client drew", fmt.Sprint(first.Treatment, " ", first.Propensity, opened.Treatment,
+				opened.Group, opened.Wait), "t31 1 0 0 0")
 		}
 	}
 	equal(t, "distinct decisions", len(decisions), 2*clients)
@@ -83,20 +90,26 @@ func TestANamedStrategyOrNoClientIsOutsideTheExperiment(t *testing.T) {
 		"<nil>expected1")
 }
 
-func TestShadowModeServesTheTopAndCountsThePlan(t *testing.T) {
+func TestShadowModeServesListsAsSentAndCountsThePlan(t *testing.T) {
 	s := newSite(t, "")
 	top := s.armed(t, `"client_id":"u","bandwidth_kbps":1000,"strategy":"top",`)
 	s.options.Feed.Rollout.Shadow = true
 	slow := s.armed(t, `"client_id":"u","bandwidth_kbps":1000,`)
-	equal(t, "arm", slow.Arm.Ranking+" "+slow.Strategy, "shadow top")
+	equal(t, "arm", slow.Arm.Ranking+" "+slow.Strategy, "shadow as_sent")
 	for i, v := range slow.Videos {
 		equal(t, "video", fmt.Sprint(v.ID, v.WaitMs), fmt.Sprint(top.Videos[i].ID, top.Videos[i].WaitMs))
 	}
-	equal(t, "with no client", s.armed(t, `"bandwidth_kbps":1e6,"rtt_ms":1,"max_preload_ms":3000,`).Strategy, "top")
+	equal(t, "with no client", s.armed(t, `"bandwidth_kbps":1e6,"rtt_ms":1,"max_preload_ms":3000,`).Strategy, "as_sent")
+
+	body := s.post("/rerank", `{"client_id":"u","player":{"segment_ms":2000},"candidates":[{"id":1,"score":1,
+		"duration_ms":9000,"renditions":[{"id":"a","size_bytes":9e5,"bitrate_kbps":800},{"id":"b","size_bytes":45e4,"bitrate_kbps":400}]}]}`).Body.String()
+	for _, field := range []string{`"ticket"`, `"rendition"`, `"ladder"`, `"preload_ms"`, `"preload_bytes"`, `"buffer_ms"`} {
+		equal(t, body+" has "+field, strings.Contains(body, field), field == `"ticket"`)
+	}
 
 	page := call(s.options.Metrics.Handler(), http.MethodGet, "/", "")
 	for _, want := range []string{
-		`feedfit_lists_total{arm="shadow"} 2`,
+		`feedfit_lists_total{arm="shadow"} 3`,
 		`feedfit_shadow_lists_total{difference="videos",network_cluster="poor"} 1`,
 		`feedfit_shadow_lists_total{difference="none",network_cluster="great"} 1`,
 		`feedfit_shadow_score_total{list="plan",network_cluster="poor"} 0.8`,
@@ -160,7 +173,7 @@ func TestWhatAViewerDidIsReadAndStored(t *testing.T) {
 	for _, entry := range entries {
 		stored = append(stored, entry.Plays...)
 	}
-	if err != nil || !slices.Equal(stored, spy.plays) || stored[0].Split != 2500 || stored[0].ExpectedWait == 0 {
+	if err != nil || !slices.Equal(stored, spy.plays) || stored[0].Split != 2500 || stored[0].Heft == 0 {
 		t.Errorf("stored %+v, want %+v (%v)", stored, spy.plays, err)
 	}
 }

@@ -100,10 +100,10 @@ func (f *fields) numberIn(name string, v value, low, high float64) float64 {
 	return n
 }
 
-func (f *fields) wholeIn(name string, v value, low, high int64) int64 {
+func (f *fields) wholeUpTo(name string, v value, high int64) int64 {
 	n, ok := v.whole()
-	if !ok || n < low || n > high {
-		f.fail(name, v, wholeRange(low, high))
+	if !ok || n < 0 || n > high {
+		f.fail(name, v, wholeRange(0, high))
 	}
 	return n
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -161,6 +162,31 @@ func TestAPlayInPartsCountsAsItWouldWhole(t *testing.T) {
 	requireRatio(t, "waiting", r.Waiting, 1, 500)
 	requireRatio(t, "data", r.Data, 1, 1e5)
 	requireRatio(t, "bitrate", r.Bitrate, 1, 800)
+}
+
+// Nobody has been measured. Plans pass over the heavy video on 3G, whose viewers then wait less and see less picture.
+func TestThePriceIsShownBesideTheGainAndByTheExpectedCluster(t *testing.T) {
+	s, rng := crowdSite(t)
+	status := s.hours(t, 8, func(client int) {
+		network := [...]string{"3g", "ethernet"}[client%2]
+		s.visit(t, client, fmt.Sprintf(`"network":%q,%s`, network, heavyFirst), func(a *armed, place int) string {
+			kbps, startupMs := 400, 100+rng.IntN(200)
+			if a.Videos[place].ID == "heavy" {
+				kbps, startupMs = 8000, 4*startupMs
+			}
+			return fmt.Sprintf(`"watch_ms":9000,"startup_ms":%d,"bitrate_kbps":%d`, startupMs, kbps)
+		})
+	})
+	r := status.Ranking
+	requireRatio(t, "heavy videos", r.HeavyVideos, 0.5, 0.5)
+	requireRatio(t, "bitrate", r.Bitrate, 2300.0/4200, 4200)
+	verdict := `^A trade: waiting down \d+%; but bitrate down \d+%\. Heavy videos' share of places went from 50% to 2\d%\.`
+	equal(t, r.Verdict, regexp.MustCompile(verdict).MatchString(r.Verdict), true)
+	var clusters []string
+	for _, c := range r.ByCluster {
+		clusters = append(clusters, fmt.Sprintf("%v %.0f", c.Cluster, c.Bitrate.Value))
+	}
+	equal(t, "planned bitrate by cluster", fmt.Sprint(clusters), "[poor 400 great 4200]")
 }
 
 func TestPatienceOutlastsDirtyReportsAndCanBeReset(t *testing.T) {

@@ -276,16 +276,16 @@ func (p *play) read(f *fields) feed.Play {
 	if text == "" {
 		f.fail("ticket", p.Ticket, "a string from an answer of /rerank")
 	}
-	part := uint16(f.wholeIn("part", orZero(p.Part), 0, math.MaxUint16))
+	part := uint16(f.wholeUpTo("part", orZero(p.Part), math.MaxUint16))
 	return feed.Play{Ticket: text, Part: part, PlayMetrics: playback.PlayMetrics{
 		StartupMs:     f.numberIn("startup_ms", orZero(p.StartupMs), 0, maxFigure),
-		Stalls:        f.wholeIn("stalls", orZero(p.Stalls), 0, maxFigure),
-		LargeSwitches: f.wholeIn("large_switches", orZero(p.LargeSwitches), 0, maxFigure),
+		Stalls:        f.wholeUpTo("stalls", orZero(p.Stalls), maxFigure),
+		LargeSwitches: f.wholeUpTo("large_switches", orZero(p.LargeSwitches), maxFigure),
 		DegradedShare: f.numberIn("degraded_share", orZero(p.DegradedShare), 0, 1),
 	}, Viewing: playback.Viewing{
 		WatchMs:     optional(p.WatchMs, f.numberIn("watch_ms", orZero(p.WatchMs), 0, maxFigure)),
 		StallMs:     optional(p.StallMs, f.numberIn("stall_ms", orZero(p.StallMs), 0, maxFigure)),
-		Bytes:       optional(p.Bytes, float64(f.wholeIn("bytes", orZero(p.Bytes), 0, maxFigure))),
+		Bytes:       optional(p.Bytes, float64(f.wholeUpTo("bytes", orZero(p.Bytes), maxFigure))),
 		BitrateKbps: float32(f.numberIn("bitrate_kbps", orZero(p.BitrateKbps), 0, maxFigure)),
 		Outcome:     readOutcome(f, p.Outcome),
 	}}

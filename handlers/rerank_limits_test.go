@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"feedfit/playback"
-	"feedfit/playback/tuning"
+	"feedfit/playback/live"
 	"feedfit/rerank"
 )
 
@@ -91,7 +91,7 @@ func newLimitedSite(t *testing.T) *site {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := newSiteWith(t, "", tuning.DefaultSettings(), tuning.Files{Catalogue: catalogue})
+	s := newSiteUnder(t, "", live.DefaultSettings(), playback.Files{Catalogue: catalogue})
 	for _, content := range []playback.Content{playback.SD, playback.HD} {
 		s.pin(t, playback.Cohort{Device: "x", Cluster: playback.Great, Content: content}, "eager")
 	}

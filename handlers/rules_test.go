@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"feedfit/playback"
-	"feedfit/playback/tuning"
+	"feedfit/playback/live"
 )
 
 const link8000 = `"bandwidth_kbps":8000,"rtt_ms":0`
@@ -52,7 +52,7 @@ func TestATreatmentsCapRulesOutRenditions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := newSiteWith(t, "", tuning.DefaultSettings(), tuning.Files{Catalogue: catalogue})
+		s := newSiteUnder(t, "", live.DefaultSettings(), playback.Files{Catalogue: catalogue})
 		for _, strategy := range []string{"top", "netrec", "knapsack", "expected"} {
 			a := s.ok(t, "/rerank", `{"strategy":%q,"bandwidth_kbps":1e6,"candidates":[{"id":"a","score":9,%s}]}`,
 				strategy, ladderOf("null", "null", "null"))

@@ -169,7 +169,8 @@ func TestTheEventQueriesRunInDuckDB(t *testing.T) {
 	if arms, all := run(1); len(arms) != 2 || all.Clients != loggedClients || !near(all.WatchS, 3*plays) {
 		t.Errorf("by arm: %+v", arms)
 	}
-	if treatments, all := run(2); treatments[0].Treatment == "" || all.Plays != plays || !near(all.WatchS, 3*plays) {
+	// The first row is of the control arm, whose apps play by their own settings.
+	if treatments, all := run(2); treatments[1].Treatment == "" || all.Plays != plays || !near(all.WatchS, 3*plays) {
 		t.Errorf("by treatment: %+v", treatments)
 	}
 	arms, all := run(3)

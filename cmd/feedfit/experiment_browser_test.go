@@ -15,7 +15,7 @@ func TestTheDashboardFollowsARollout(t *testing.T) {
 	v.visit(0, 200, s)
 	b.sees(`Shadow mode\s+\d+%\s+of lists would have other.*−[\d.]+%\s+in your own scores`,
 		`\+[\d.]+%\s+predicted watch time`,
-		`poor\s+\d+\s+\d+%`, `Waiting, predicted and reported.*poor\s+[\d,]+ ms\s+[\d,]+ ms`)
+		`poor\s+\d+\s+\d+%`, `Waiting, predicted and reported.*poor\s+–\s+–\s+[\d,]+ ms`)
 	b.look("shadow")
 	b.open("about:blank")
 	stop()
@@ -23,8 +23,8 @@ func TestTheDashboardFollowsARollout(t *testing.T) {
 	s, _ = start(t, "--data-dir", dir, "--control-share", "0.5")
 	b.open(s.Admin)
 	b.sees("This shows once 50 clients in each arm have")
-	v.visit(200, 1000, s)
-	b.sees(`Overview.*Measured gain from planning\s+A gain: .*waiting down.*%\s+watch time per client.*Predicted gain`,
+	v.visit(200, 1600, s)
+	b.sees(`Overview.*Measured gain from planning\s+A (gain|trade): .*waiting down.*%\s+watch time per client.*Predicted gain`,
 		`−[\d.]+%\s+waiting per video, −[\d.]+% to −`, `poor\s+[+−][\d.]+% `, `[34]\.\d s\s+of waiting past`, "as learnt")
 	b.lacks("Do not trust|Shadow mode")
 	b.look("experiment")

@@ -162,6 +162,35 @@ func TestReplicasShareHistoriesCommandsAndLearning(t *testing.T) {
 		func() bool { return agree() && !slices.Contains(a.treatments(t), banned) })
 }
 
+func TestListsCountInNoExperimentWhileReplicasDisagreeOnArms(t *testing.T) {
+	for _, flag := range []string{"--shadow", "--control-share=0.2", "--holdout=0.5"} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			args := []string{"--valkey", valkeytest.Start(t).URL(), "--rct", exampleTrial, "--control-share=0.5"}
+			a, _ := start(t, args...)
+			b, stop := start(t, append(args, flag)...)
+			visit := func(s service, first int) {
+				for client := first; client < first+20; client++ {
+					post(t, s.Listen+"/report", reportOf(post(t, s.Listen+"/rerank", listRequest(client)).Videos[0].Ticket))
+				}
+			}
+			const disagree = "feedfit_replicas_disagree "
+			eventually(t, "both know", func() bool { return a.shows(t, disagree+"1") && b.shows(t, disagree+"1") })
+			visit(a, 0)
+			visit(b, 20)
+			got := a.measured(t)
+			equal(t, "set aside", fmt.Sprint(got.SetAside, got.Ranking.Clients, got.Tuned.Plays, len(got.Disagreement)),
+				"[{replicas_disagreed 40 1}] 0 0 2")
+			equal(t, "the flag is named", strings.Contains(fmt.Sprint(got.Disagreement), flag), true)
+			stop()
+			eventually(t, "it is over", func() bool { return a.shows(t, disagree+"0") })
+			visit(a, 40)
+			got = a.measured(t)
+			equal(t, "clients since", got.Ranking.Clients+got.Ranking.ControlClients, 20)
+		})
+	}
+}
+
 func TestLosingValkeyUnderLoadFailsNoList(t *testing.T) {
 	server, budget := valkeytest.StartDurable(t), "--valkey-budget=200ms"
 	a, b := newReplica(t, server.URL(), budget), newReplica(t, server.URL(), budget)

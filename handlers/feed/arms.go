@@ -12,7 +12,7 @@ import (
 // Arms are a viewer's places in the two experiments.
 type Arms struct {
 	Ranking  playback.RankingArm
-	Playback playback.TuningArm // It is unknown without a client id.
+	Playback playback.TuningArm // unknown without a client id
 }
 
 // chooseArms settles the arms, and so the strategy.
@@ -27,10 +27,11 @@ func (s *Service) chooseArms(req *Request, a *Answer) {
 	case req.Strategy != "":
 		a.Arms.Ranking, a.Strategy = playback.RankingCaller, req.Strategy
 	case s.Rollout.Shadow:
-		a.Arms.Ranking, a.Strategy = playback.RankingShadow, rerank.Top
+		a.Arms.Ranking, a.Strategy = playback.RankingShadow, rerank.AsSent
 	case a.Arms.Ranking == playback.RankingControl:
-		a.Strategy = rerank.Top
+		a.Strategy = rerank.AsSent
 	}
+	a.treatments.asSent = a.Strategy == rerank.AsSent
 }
 
 // AppendDecisionID appends a decision's id as callers see it, which is 16 hexadecimal digits.
@@ -48,21 +49,19 @@ func (s *Service) patience(policy *playback.Policy) rerank.Patience {
 	return s.Patience
 }
 
-// Difference is the greatest way in which a plan departs from the list that was served.
+// Difference is the greatest way in which a plan departs from the list that was served, which names no rendition.
 type Difference uint8
 
 // The differences, from least to greatest.
 const (
 	Same Difference = iota
-	InPreloads
-	InRenditions
 	InOrder
 	InVideos
 	// Differences is how many there are.
 	Differences = iota
 )
 
-var differenceNames = [Differences]string{"none", "preloads", "renditions", "order", "videos"}
+var differenceNames = [Differences]string{"none", "order", "videos"}
 
 func (d Difference) String() string { return differenceNames[d] }
 
@@ -93,15 +92,12 @@ func (s *Shadow) compare(served []rerank.Slot) {
 	for i := range s.Slots {
 		own := &s.Slots[i]
 		switch {
-		case own.Index == served[i].Index && own.Rendition != served[i].Rendition:
-			s.Difference = max(s.Difference, InRenditions)
-		case own.Index == served[i].Index && own.PreloadMs != served[i].PreloadMs:
-			s.Difference = max(s.Difference, InPreloads)
 		case own.Index == served[i].Index:
 		case slices.ContainsFunc(served, func(other rerank.Slot) bool { return other.Index == own.Index }):
-			s.Difference = max(s.Difference, InOrder)
+			s.Difference = InOrder
 		default:
 			s.Difference = InVideos
+			return
 		}
 	}
 }

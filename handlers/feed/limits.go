@@ -13,10 +13,10 @@ import (
 
 // Limits are what one viewer, or their app, can take. The zero value limits nothing.
 type Limits struct {
-	MaxKbps float64 // It is 0 for no cap.
+	MaxKbps float64 // 0 for no cap
 
 	restricted bool
-	allowed    []string // The ids are in lower case, and sorted.
+	allowed    []string // in lower case, and sorted
 }
 
 // Reset lifts every limit, and keeps the memory.
@@ -43,13 +43,14 @@ func (l *Limits) allows(t *playback.Treatment) bool {
 type treatments struct {
 	policy *playback.Policy
 	limits *Limits
-	client *bandwidth.ClientKey // It is nil for a viewer who gets the default.
+	client *bandwidth.ClientKey // nil for a viewer who gets the default
 	cohort playback.Cohort
+	asSent bool // the app plays by its own settings, so no treatment is drawn
 
-	uncapped [playback.Contents]*playback.Treatment // These are the catalogue's own.
+	uncapped [playback.Contents]*playback.Treatment // the catalogue's own
 	given    [playback.Contents]*playback.Treatment
 	served   [playback.Contents]ticket.Assignment
-	chance   [playback.Contents]float64 // It is 0 until it is asked for.
+	chance   [playback.Contents]float64 // 0 until it is asked for
 }
 
 // of gives the treatment as it is served. Contents that have the same one get the same pointer.
@@ -62,8 +63,10 @@ func (t *treatments) of(content playback.Content) *playback.Treatment {
 
 func (t *treatments) assign(content playback.Content) {
 	assigned, served := t.policy.Default, &t.served[content]
-	if t.client != nil {
-		t.cohort.Content = content
+	t.cohort.Content = content
+	if t.asSent {
+		served.Cohort = t.cohort
+	} else if t.client != nil {
 		assigned, served.Served = t.policy.Assign(binary.LittleEndian.Uint64(t.client[:]), t.cohort)
 	}
 	uncapped := t.orDefault(assigned)
@@ -87,7 +90,7 @@ func (t *treatments) orDefault(assigned *playback.Treatment) *playback.Treatment
 // propensity is the chance that the viewer had of what of gives.
 // The default's includes the chances of all the treatments that would give way to it.
 func (t *treatments) propensity(content playback.Content) float64 {
-	if t.client == nil {
+	if t.client == nil || t.asSent {
 		return 1
 	}
 	if t.chance[content] == 0 {

@@ -27,6 +27,7 @@ type Play struct {
 	Stalls    int      `json:"stalls,omitempty"`
 	StallMs   *float64 `json:"stall_ms,omitempty"`
 	WatchMs   *float64 `json:"watch_ms,omitempty"`
+	Kbps      float64  `json:"bitrate_kbps,omitempty"`
 	Outcome   string   `json:"outcome,omitempty"`
 }
 
@@ -42,7 +43,7 @@ func (r *Remote) Visit(ctx context.Context, file *TraceFile, number int) ([]Play
 	for place, view := range player.Play(&app).Views {
 		p := &visit.plays[place]
 		p.WatchMs, p.StallMs = new(view.WorthMs), new(max(0, view.WaitedMs-p.StartupMs))
-		p.Outcome = "played"
+		p.Outcome, p.Kbps = "played", view.Kbps
 		if view.GaveUp {
 			p.Outcome = "left_waiting"
 		}

@@ -87,7 +87,7 @@ func (p *player) start(video int) {
 		v.pick(p.meter.kbps())
 	}
 	v.picked = true
-	s := segment{v.FetchedMs, min(v.FetchedMs+p.SegmentMs, v.DurationMs), v.Rendition.Worth}
+	s := segment{v.FetchedMs, min(v.FetchedMs+p.SegmentMs, v.DurationMs), v.Rendition}
 	size := v.Rendition.Bytes * (s.toMs - s.fromMs) / v.DurationMs
 	endMs, arrived := p.Link.Transfer(p.nowMs+p.FirstByteMs, p.nowMs+longestFetchMs, size)
 	if arrived < size {

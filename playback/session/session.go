@@ -25,6 +25,7 @@ func (l *List) Next(float64, []Video, []Download) []Video {
 type View struct {
 	WatchedMs float64
 	WorthMs   float64 // WatchedMs, with each moment weighted by its rendition's Worth
+	Kbps      float64 // the mean of what was watched
 	WaitedMs  float64 // in start-up and stalls
 	GaveUp    bool
 }
@@ -96,6 +97,6 @@ func (p *player) watch() (view View) {
 		view.WaitedMs = p.advance(Waiting, view.WaitedMs, v.PatienceMs)
 		view.GaveUp = view.WaitedMs == v.PatienceMs
 	}
-	view.WorthMs = v.worthMs(view.WatchedMs)
+	view.WorthMs, view.Kbps = v.played(view.WatchedMs)
 	return view
 }

@@ -67,7 +67,9 @@ func TestAPlayerPicksByItsOwnMeter(t *testing.T) {
 		low, v, p := Rendition{Bytes: 1e6, Worth: 0.5}, clip(20, 40, 0), playerOn(falling{})
 		v.Rendition, v.Ladder, v.BufferMs = low, []Rendition{{Bytes: 2e6, Worth: 1, MinKbps: 3000}, low}, 3000
 		p.Switches, p.History = switches, history
-		if result, _ := playOn(p, v); result.Views[0].WorthMs != 1000*wantS {
+		// Here a rendition's worth is in step with its bitrate.
+		result, _ := playOn(p, v)
+		if result.Views[0].WorthMs != 1000*wantS || math.Abs(result.Views[0].Kbps-20*wantS) > 1e-6 {
 			t.Errorf("switching %v after %v: %+v, want a worth of %v s", switches, history, result.Views[0], wantS)
 		}
 	}
@@ -93,7 +95,7 @@ func TestThePlayerFetchesTheBufferThenThreePreloadsThenTheRest(t *testing.T) {
 	if want := "0000" + "1123" + "00" + "4"; fetched != want {
 		t.Errorf("segments = %s, want %s", fetched, want)
 	}
-	want := "{[{9000 9000 50 false} {0 0 0 false} {0 0 0 false} {0 0 0 false} {0 0 50 false}] 1.1e+06}"
+	want := "{[{9000 9000 800 50 false} {0 0 0 0 false} {0 0 0 0 false} {0 0 0 0 false} {0 0 0 50 false}] 1.1e+06}"
 	if fmt.Sprint(result) != want {
 		t.Errorf("result = %v, want %s", result, want)
 	}
@@ -102,7 +104,7 @@ func TestThePlayerFetchesTheBufferThenThreePreloadsThenTheRest(t *testing.T) {
 func TestASlowLinkStallsAndASwipeCancels(t *testing.T) {
 	// A segment takes 2,040 ms: one wait to start, and 1,040 ms before each later second.
 	result, _ := play(Steady(400), clip(9, 2.5, 0))
-	if want := (View{WatchedMs: 2500, WorthMs: 2500, WaitedMs: 2040 + 2*1040}); result.Views[0] != want ||
+	if want := (View{WatchedMs: 2500, WorthMs: 2500, Kbps: 800, WaitedMs: 2040 + 2*1040}); result.Views[0] != want ||
 		result.Bytes != 300_000+460*50 {
 		t.Errorf("result = %v, want %v and three segments and 460 ms of a fourth", result, want)
 	}
@@ -114,7 +116,7 @@ func TestPatienceCoversAllTheWaitingOnOneVideo(t *testing.T) {
 	leaver := impatient
 	leaver.Leaves = true
 	result, _ := play(Steady(400), impatient, leaver, impatient)
-	if want := "[{1000 1000 2500 true} {1000 1000 2500 true}]"; fmt.Sprint(result.Views) != want {
+	if want := "[{1000 1000 800 2500 true} {1000 1000 800 2500 true}]"; fmt.Sprint(result.Views) != want {
 		t.Errorf("views = %v, want %s", result.Views, want)
 	}
 }
@@ -126,7 +128,7 @@ func (dead) Transfer(_, untilMs, _ float64) (endMs, arrived float64) { return un
 func TestADeadLinkEndsEveryView(t *testing.T) {
 	patient := clip(9, 9, 3)
 	patient.PatienceMs = 2.5 * longestFetchMs
-	if result, _ := play(dead{}, patient); fmt.Sprint(result) != "{[{0 0 1.5e+06 true}] 0}" {
+	if result, _ := play(dead{}, patient); fmt.Sprint(result) != "{[{0 0 0 1.5e+06 true}] 0}" {
 		t.Errorf("result = %v", result)
 	}
 }

@@ -29,7 +29,10 @@ type Rendition struct {
 	MinKbps float64 // the measured rate that a ladder asks for it
 }
 
-type segment struct{ fromMs, toMs, worth float64 }
+type segment struct {
+	fromMs, toMs float64
+	of           Rendition
+}
 
 // FetchedBytes is the size of what the player has, in the rendition that it last took.
 func (v *Video) FetchedBytes() float64 { return v.Rendition.Bytes * v.FetchedMs / v.DurationMs }
@@ -47,13 +50,17 @@ func (v *Video) pick(kbps float64) {
 	}
 }
 
-// worthMs weighs a view by the renditions that it played. What was cached counts as the last rendition.
-func (v *Video) worthMs(watchedMs float64) float64 {
+// played gives a view's worth and its mean bitrate. What was cached counts as the last rendition.
+func (v *Video) played(watchedMs float64) (worthMs, kbps float64) {
+	if watchedMs == 0 {
+		return 0, 0
+	}
 	loops := math.Floor(watchedMs / v.DurationMs)
-	restMs, worthMs := watchedMs-loops*v.DurationMs, watchedMs*v.Rendition.Worth
+	restMs, worthMs, bytes := watchedMs-loops*v.DurationMs, watchedMs*v.Rendition.Worth, v.Rendition.Bytes
 	for _, s := range v.segments {
 		playedMs := loops*(s.toMs-s.fromMs) + max(0, min(s.toMs, restMs)-s.fromMs)
-		worthMs += playedMs * (s.worth - v.Rendition.Worth)
+		worthMs += playedMs * (s.of.Worth - v.Rendition.Worth)
+		bytes += playedMs / watchedMs * (s.of.Bytes - v.Rendition.Bytes)
 	}
-	return worthMs
+	return worthMs, 8 * bytes / v.DurationMs
 }

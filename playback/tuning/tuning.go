@@ -37,9 +37,6 @@ func DefaultSettings() Settings {
 	}
 }
 
-// Files is playback.Files.
-type Files = playback.Files
-
 // Learner is a learner.Learner.
 type Learner struct {
 	Settings

@@ -22,10 +22,10 @@ import { number, percent, signed } from './format.js';
  */
 
 const measures = /** @type {const} */ ([
-  { field: 'watch_time', name: 'Watch time', per: 'client', moreIsBetter: true },
-  { field: 'waiting', name: 'Waiting', per: 'video', moreIsBetter: false },
-  { field: 'data', name: 'Data', per: 'second watched', moreIsBetter: false },
-  { field: 'bitrate', name: 'Bitrate', per: 'second watched', moreIsBetter: true },
+  { field: 'watch_time', name: 'Watch time', unit: 'per client', moreIsBetter: true },
+  { field: 'waiting', name: 'Waiting', unit: 'per video', moreIsBetter: false },
+  { field: 'data', name: 'Data', unit: 'per second watched', moreIsBetter: false },
+  { field: 'bitrate', name: 'Bitrate', unit: 'watched', moreIsBetter: true },
 ]);
 
 /** @param {number} ratio */
@@ -78,10 +78,10 @@ function restartButton() {
 export function rankingCard(ranking) {
   const { running, mismatch, clients, control_clients: controls, control_share: share } = ranking;
   if (!running && !ranking.since) return null;
-  const headline = measures.map(({ field, name, per, moreIsBetter }) => {
+  const headline = measures.map(({ field, name, unit, moreIsBetter }) => {
     const ratio = ranking[field];
     return figure(ratio ? change(ratio.ratio) : '–',
-      `${name.toLowerCase()} per ${per}, ${ratio ? interval(ratio) : 'not yet known'}`,
+      `${name.toLowerCase()} ${unit}, ${ratio ? interval(ratio) : 'not yet known'}`,
       mismatch ? '' : toneOf(ratio, moreIsBetter));
   });
   const rows = ranking.by_cluster.filter(hasAny).map((own) => ({

@@ -48,5 +48,5 @@ export function measuredCards(status, samples) {
     " to compare planned lists with your own, or first with ", code('--shadow'), '.'));
   return [el('div', { class: 'stack' }, ranking, shadow, el('div', { class: 'columns', key: 'others' },
     holdoutCard(measured.playback), playback(status), !ranking && !shadow && unmeasured,
-    patienceCard(measured.patience), waitsCard(measured.predicted_waits, measured.as_sent_waits)))];
+    patienceCard(measured.patience)), waitsCard(measured.predicted_waits, measured.as_sent_waits))];
 }

@@ -24,7 +24,7 @@ function figuresOf(samples, labels) {
   return {
     lists, score, worth, waiting,
     differs: share('videos', 'order'),
-    kinds: [share('videos'), share('order'), share('renditions', 'preloads')],
+    kinds: [share('videos'), share('order')],
   };
 }
 
@@ -36,7 +36,7 @@ export function shadowCard(samples) {
     return lists > 0 ? [{ key: cluster, cells: [cluster, number(lists), ...kinds, score, worth, waiting] }] : [];
   });
   const headings = [
-    'Network', 'Lists', 'Other videos', 'Other order', 'Only renditions or preloads', 'Score', 'Predicted watch time',
+    'Network', 'Lists', 'Other videos', 'Other order', 'Score', 'Predicted watch time',
     'Predicted waiting',
   ];
   return all.lists > 0 && card('Shadow mode',
@@ -64,6 +64,6 @@ export function waitsCard(planned, asSent) {
     predictedMs > 0
       ? figure(change(total(planned, reported) / predictedMs), 'reported on planned videos, against the prediction')
       : figure(ms(total(asSent, reported) / total(asSent, () => 1)), 'on a video of your own lists'),
-    table('Waiting on a video', ['Network', 'Predicted', 'Planned', 'As sent'], rows, 'narrow'),
+    table('Waiting on a video', ['Network', 'Predicted', 'Planned', 'As sent'], rows),
     note("A client's network can change with its lists, so compare the arms in the experiment, and not here."));
 }
