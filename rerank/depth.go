@@ -10,8 +10,9 @@ const deepestMs = 60_000
 
 // These were chosen by replaying sessions: see docs/planning.md.
 const (
-	usualSpare = 8.0 // the link time that a deep preload is taken to find, over what its own video leaves
-	holdUp     = 1.0 // the share of the time that it takes which the next videos' starts would have had
+	leastBufferMs = 10_000.0 // for brief outages, which the model leaves out; a caller's price on data lifts it
+	usualSpare    = 8.0      // the link time that a deep preload is taken to find, over what its own video leaves
+	holdUp        = 1.0      // the share of the time that it takes which the next videos' starts would have had
 )
 
 // mostPreloadMs is in whole segments, or is the whole clip.
@@ -70,7 +71,7 @@ func (m *model) dataCost(all *demands, weights *[scenarios]float64) (cost float6
 // chooseBuffer takes the buffer with the least cost in stalls and in data, for a view that has only its start.
 func (m *model) chooseBuffer(c *clip) {
 	all := &c.demands
-	mostMs, leastMs := c.mostBufferMs(), c.wholeSegments(c.lowMs)
+	mostMs, leastMs := c.mostBufferMs(), c.wholeSegments(leastBufferMs)
 	if m.chargesAll {
 		leastMs = 2 * c.segmentMs
 	}

@@ -12,14 +12,15 @@ const stockShare = 0.7
 const (
 	// On a mobile link, a rung that takes all of the measured rate adds this share
 	// of a view in waiting, on it and on the videos after it. That falls with the square of what it takes.
-	rungRisk = 0.046
-	// longStarts is the share of the wait for a first frame that is past the viewer's grace.
-	longStarts = 0.3
+	rungRisk = 0.049
+	// A threshold holds for the whole video. So under the default price, a quick start
+	// holds a rung back only until the link fetches it this many times as fast as it plays.
+	mostStartMargin = 5.0
 	// calmSwing is the swing under which a link has less of that risk.
 	calmSwing = 0.11
-	// A player that has measured nothing must keep its first rendition for the whole video. The
-	// cost of waiting there is raised by blindCaution times the variance of the link's level.
-	blindCaution = 20.0
+	// blindCaution scales the cost of waiting in a first rendition that
+	// the player takes with nothing measured, and must keep for the whole video.
+	blindCaution = 12.0
 	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
 	equalWorth = 0.04
 )
@@ -93,17 +94,20 @@ func (m *model) breakEven(c *clip, low, high *rung, opener bool) float64 {
 	if gain <= 0 {
 		return noLimit
 	}
-	perLongWaitMs := (m.perGiveUp + high.score) / m.patience.MeanMs
+	perWaitMs := m.perWaitMs + (m.perGiveUp+high.score)/m.patience.MeanMs
 	// This is the swing that the link would have at about the rate which the rung needs.
 	swing := swingOf(m.link) * math.Sqrt(math.Sqrt(m.link.Kbps/(2*high.kbps+1)))
-	stalls := (m.perWaitMs + perLongWaitMs) * rungRisk * min(1, swing/calmSwing) * c.wholeViewMs *
-		positive(high.kbps*high.kbps-low.kbps*low.kbps)
+	stalls := perWaitMs * rungRisk * min(1, swing/calmSwing) * c.wholeViewMs * positive(high.kbps*high.kbps-low.kbps*low.kbps)
 	var start float64
 	if opener || m.PreloadCount == 0 || c.kind != Clip {
-		start = (m.perWaitMs + longStarts*perLongWaitMs) * 1000 * positive(high.startKbit-low.startKbit)
+		start = perWaitMs * 1000 * positive(high.startKbit-low.startKbit)
 	}
 	// This solves gain = start/rate + stalls/rate².
-	return (start + math.Sqrt(start*start+4*gain*stalls)) / (2 * gain)
+	kbps := (start + math.Sqrt(start*start+4*gain*stalls)) / (2 * gain)
+	if m.pricesWaiting {
+		return kbps
+	}
+	return min(kbps, max(math.Sqrt(stalls/gain), mostStartMargin*1000*high.startKbit/c.startMs))
 }
 
 // leanMs is the mean that a view fetches, with the shallowest settings.
@@ -130,9 +134,11 @@ func (c *clip) lowerFirst(startable renditionSet) {
 func (m *model) chooseFirst(c *clip) {
 	var h head
 	c.findHead(c.startMs, &h)
-	share, caution := 1.0, 1+blindCaution*m.link.Spread*m.link.Spread*m.link.LevelShare
+	share, caution := 1.0, 1.0
 	if m.Picks == EachSegment {
-		share, caution = 1-h.lost, 1
+		share = 1 - h.lost
+	} else if c.blind {
+		caution = blindCaution
 	}
 	worth := func(r *rung) (value float64) {
 		var all demands

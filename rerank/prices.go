@@ -6,8 +6,8 @@ const (
 	waitSeconds = 7.0
 	// A megabyte's price falls from the first to the second as the link gets faster, and is halfway at halfPriceKbps.
 	// On a slow link it holds up other fetching, and on a fast one it does not.
-	slowMegabyteSeconds, fastMegabyteSeconds = 0.3, 0.008
-	halfPriceKbps                            = 7000.0
+	slowMegabyteSeconds, fastMegabyteSeconds = 0.33, 0.014
+	halfPriceKbps                            = 8000.0
 )
 
 // prices turn waiting, data and leaving into the unit of the scores.

@@ -22,8 +22,8 @@ func (s *streamObjective) planClip(planned *plannedClip, o int32, opener bool) {
 		c.first = c.pick(m.link.Kbps)
 		c.lowerFirst(s.req.startable(v, s.req.usable(v)))
 		if opener {
-			m.chooseFirst(c)
 			c.blind = s.req.Unmeasured
+			m.chooseFirst(c)
 		}
 	}
 	leastMs, mostMs := 0.0, m.mostPreloadMs(c, s.req.MaxPreloadMs)
