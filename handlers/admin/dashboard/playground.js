@@ -17,6 +17,9 @@ const reasons = {
   no_room: 'Its time is worth more spent on others.',
   too_heavy: 'Its bitrate is above what the link usually gives.',
   would_wait: 'Its risk of waiting costs more than its score adds.',
+  data_cost: 'Its data costs more than its score adds.',
+  under_floor: "It is under the request's min_bitrate_kbps.",
+  over_start: "Nothing is measured, and it is above the treatment's start bitrate.",
   over_meter: 'It is above 0.7 of the measured rate.',
   outscored: 'What was chosen scores at least as much.',
   past_count: "The recommender's order was kept, and it came too late in it.",
@@ -54,7 +57,11 @@ async function ask(request) {
 async function plan(text) {
   const request = parse(text, (_, digits) => /** @type {any} */ (JSON).rawJSON(digits));
   if (!text.trimStart().startsWith('{')) throw new Error('The request must be a JSON object.');
-  const planned = await ask(request);
+  let planned = await ask(request);
+  // A control or shadow client gets no plan, so ask for the one that it would get.
+  if (planned.strategy === 'as_sent' && !request.strategy) {
+    planned = { ...await ask({ ...request, strategy: 'expected' }), arm: planned.arm };
+  }
   const top = await ask({ ...request, strategy: 'top' });
   return { top, planned, deadlineMs: Number(JSON.parse(text).deadline_ms ?? 3000) };
 }
@@ -80,7 +87,7 @@ function timelines({ top, planned, deadlineMs }) {
 }
 
 /** @param {Answer} answer */
-function viewerCard({ cohort, arm, treatments, degraded, shortened, unmet = [], skipped = [] }) {
+function viewerCard({ cohort, arm, treatments, degraded, shortened, unmet = [], skipped = [], warnings = [] }) {
   const warning = (/** @type {string} */ text) => el('p', { class: 'warn' }, text);
   const who = arm
     ? `This client's ranking arm is ${arm.ranking}, and its playback arm is ${arm.playback}.`
@@ -92,6 +99,7 @@ function viewerCard({ cohort, arm, treatments, degraded, shortened, unmet = [], 
       el('strong', {}, id), ...Object.entries(settings).map((pair) => code(pair.join(' '))))),
     degraded && warning("Valkey did not answer, so this client's history may be out of date."),
     skips && warning(`${counted(skipped.length, 'download')} skipped: ${skips}.`),
+    ...warnings.map(({ field, detail }) => warning(`${field}: ${detail}.`)),
     shortened && warning(`The list is short because of ${shortened}.`),
     ...unmet.map(({ id, rule }) => warning(`The rule ${rule} does not hold for the pinned video ${id}.`)));
 }

@@ -3,7 +3,8 @@ import { card, el, note, table } from './dom.js';
 import { number, percent } from './format.js';
 
 /** @typedef {{id: string, rendition?: string, p_on_time: number, treatment: string}} Listed */
-/** @typedef {Listed & {preload_ms: number, wait_ms: number, transmit_ms: number, fits: boolean}} Video */
+/** @typedef {{preload_ms?: number, buffer_ms?: number, ladder?: {id: string, min_kbps: number}[]}} Fetching */
+/** @typedef {Listed & Fetching & {wait_ms: number, transmit_ms: number, fits: boolean}} Video */
 /** @typedef {{id: string, reason: string, transmit_ms?: number, bitrate_kbps?: number}} LeftOut */
 /** @typedef {{expected_score: number, wait_ms: number, preload_bytes: number, p_stay: number}} Worth */
 /** @typedef {{kind: 'download' | 'wait' | 'play', video: number, start_ms: number, end_ms: number}} Span */
@@ -12,13 +13,13 @@ import { number, percent } from './format.js';
  * The playground's answer, with every id as text. A video has the fields of one mode.
  * @typedef {{
  *   videos: Video[], mode: string, strategy: string, shortened?: string, degraded?: boolean,
- *   unmet?: {id: string, rule: string}[], skipped?: {reason: string}[],
+ *   unmet?: {id: string, rule: string}[], skipped?: {reason: string}[], warnings?: {field: string, detail: string}[],
  *   cohort: {device: string, network_cluster: string}, treatments: Record<string, Record<string, number | string>>,
  *   bandwidth: {kbps: number, source: string}, arm?: {ranking: string, playback: string},
  *   explain: {
  *     plan: Worth, left_out: LeftOut[], pending_ms?: number, renditions?: {id: string, passed_over: LeftOut[]}[],
  *   },
- *   timeline: {queued: number, spans: Span[]},
+ *   timeline: {queued: number, spans: Span[], gave_up: number[] | null},
  * }} Answer
  */
 
@@ -29,6 +30,12 @@ const titleOf = ({ id, rendition }) => (rendition === undefined ? id : `${id} ${
 
 /** @param {number} ms */
 const seconds = (ms) => `${number(ms / 1000, 1)} s`;
+
+/** Says how a described player fetches a video. @param {Video} video */
+function ruleOf({ id, buffer_ms: bufferMs, ladder = [] }) {
+  const rungs = ladder.length > 1 ? ladder.map((rung) => `${rung.id} from ${number(rung.min_kbps)} kbit/s`) : [];
+  return `${id}: ${[...(bufferMs ? [`a buffer of ${seconds(bufferMs)}`] : []), ...rungs].join(', ') || 'no choice'}.`;
+}
 
 /** @param {Contender} contender @param {number} deadlineMs */
 export function batchTimeline({ title, about, answer: { videos, explain } }, deadlineMs) {
@@ -57,7 +64,7 @@ export function streamTimelines(contenders) {
 
 /** @param {Contender} contender @param {number} lengthMs @param {(id: string) => string} colourOf */
 function streamTimeline({ title, about, answer }, lengthMs, colourOf) {
-  const { videos, explain: { plan }, timeline: { queued, spans } } = answer;
+  const { videos, explain: { plan }, timeline: { queued, spans, gave_up: gaveUp } } = answer;
   /** @param {Span} span */
   const block = ({ kind, video, start_ms: from, end_ms: to }) => {
     const listed = videos[video - queued];
@@ -74,12 +81,15 @@ function streamTimeline({ title, about, answer }, lengthMs, colourOf) {
     [el('span', { class: 'quiet' }, label), el('div', { class: 'lane' }, ...own.map(block))]
   );
   const waitedMs = spans.reduce((ms, span) => (span.kind === 'wait' ? ms + span.end_ms - span.start_ms : ms), 0);
-  const summary = `At exactly this rate, the viewer waits ${seconds(waitedMs)}, shown in red.`;
+  const lost = (gaveUp ?? []).map((video) => videos[video - queued]?.id ?? 'a queued video').join(', ');
+  const summary = `At exactly this rate, the viewer waits ${seconds(waitedMs)}, shown in red.`
+    + (lost && ` They give up on ${lost}.`);
+  const rules = videos.filter((v) => v.ladder || v.buffer_ms).map((v) => note(ruleOf(v)));
   const drawn = Math.max(0, ...spans.map((span) => span.video + 1 - queued));
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => el('span', {}, `${number((share * lengthMs) / 1000)} s`));
   const rows = videos.map((v) => ({
     cells: [
-      key(colourOf(v.id), titleOf(v)), v.treatment, seconds(v.preload_ms), `${number(v.wait_ms)} ms`,
+      key(colourOf(v.id), titleOf(v)), v.treatment, seconds(v.preload_ms ?? 0), `${number(v.wait_ms)} ms`,
       percent(v.p_on_time),
     ],
   }));
@@ -91,5 +101,5 @@ function streamTimeline({ title, about, answer }, lengthMs, colourOf) {
     note(summary, drawn < videos.length && ` Only the first ${drawn} videos are drawn.`,
       ` Allowing for dips and early swipes, the expected wait is ${seconds(plan.wait_ms)}, `
       + `and ${percent(plan.p_stay)} of viewers stay to the end.`),
-    table(title, ['Video', 'Treatment', 'Preload', 'Expected wait', 'Chance of no wait'], rows));
+    table(title, ['Video', 'Treatment', 'Preload', 'Expected wait', 'Chance of no wait'], rows), ...rules);
 }
