@@ -109,3 +109,30 @@ groups:
             {{- else if eq $labels.outcome "too_small" }}kilobytes as bytes, or the 300 bytes that a browser gives a cancelled fetch.
             {{- else if eq $labels.outcome "expired" }}a time of day as age_ms.
             {{- else }}a missing or misnamed field, a duration_ms rounded to 0, or a ttfb_ms above it.{{ end }}
+
+      - alert: FeedfitFiguresImpossible
+        expr: sum by (field) (rate(feedfit_warnings_total[15m])) / scalar(sum(rate(feedfit_plans_total[15m]))) > 0.02
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            {{ $value | humanizePercentage }} of requests have a {{ $labels.field }} that cannot be true.
+            The warnings in the answers of /rerank give the likely cause.
+
+      - alert: FeedfitCMCDUnreadable
+        expr: sum(rate(feedfit_cmcd_lines_total{outcome=~"invalid|expired|too_fast"}[15m])) / sum(rate(feedfit_cmcd_lines_total[15m])) > 0.05
+        for: 15m
+        labels: {severity: ticket}
+        annotations: {summary: "CMCD lines cannot be used. The answers of /cmcd say why."}
+
+      - alert: FeedfitReplicasDisagree
+        expr: max(feedfit_replicas_disagree) == 1
+        for: 30m
+        labels: {severity: ticket}
+        annotations: {summary: "Replicas have different flags for the arms, so no list counts in an experiment."}
+
+      - alert: FeedfitPlaysSetAside
+        expr: sum(max by (reason) (feedfit_set_aside_share)) > 0.02
+        for: 30m
+        labels: {severity: ticket}
+        annotations: {summary: "Over 2% of plays are set aside from the experiments. The dashboard says why."}

@@ -55,3 +55,25 @@ tests:
           - exp_labels: {severity: ticket, outcome: too_quick}
             exp_annotations:
               summary: 10% of downloads are skipped as too_quick. Apps may be sending seconds as duration_ms, or cache hits without cached.
+
+  - name: a field that often gets a warning is named, and unreadable CMCD raises an alert
+    interval: 1m
+    input_series:
+      - {series: 'feedfit_plans_total{source="measured"}', values: 0+900x40}
+      - {series: 'feedfit_plans_total{source="prior"}', values: 0+100x40}
+      - {series: 'feedfit_warnings_total{field="duration_ms"}', values: 0+50x40}
+      - {series: 'feedfit_warnings_total{field="size_bytes"}', values: 0+1x40}
+      - {series: 'feedfit_cmcd_lines_total{outcome="guess"}', values: 0+900x40}
+      - {series: 'feedfit_cmcd_lines_total{outcome="invalid"}', values: 0+100x40}
+    alert_rule_test:
+      - alertname: FeedfitFiguresImpossible
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: ticket, field: duration_ms}
+            exp_annotations:
+              summary: 5% of requests have a duration_ms that cannot be true. The warnings in the answers of /rerank give the likely cause.
+      - alertname: FeedfitCMCDUnreadable
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations: {summary: "CMCD lines cannot be used. The answers of /cmcd say why."}
