@@ -8,12 +8,12 @@ import (
 )
 
 // encodedBytes is the length of a history in each format, whose number is its first byte. Format 1 has each sample's
-// variance as a float32, no link for the class Other, and no filter. Format 3 adds the player's state.
-var encodedBytes = [...]int{1: 474, 2: 482, 3: 494}
+// variance as a float32, no link for the class Other, and no filter. Format 3 adds the player's state and the place.
+var encodedBytes = [...]int{1: 474, 2: 482, 3: 503}
 
 // format is the earliest that holds all of h, so that replicas can read each other's histories during an upgrade.
 func (h *History) format() byte {
-	if h.player == (playerState{}) {
+	if h.player == (playerState{}) && h.place == (Place{}) {
 		return 2
 	}
 	return 3
@@ -59,6 +59,13 @@ func (c *cursor) uint32(field *uint32) {
 	}
 }
 
+func (c *cursor) uint64(field *uint64) {
+	low, high := uint32(*field), uint32(*field>>32)
+	c.uint32(&low)
+	c.uint32(&high)
+	*field = uint64(high)<<32 | uint64(low)
+}
+
 func (c *cursor) float32(field *float32) {
 	bits := math.Float32bits(*field)
 	c.uint32(&bits)
@@ -67,10 +74,9 @@ func (c *cursor) float32(field *float32) {
 
 // transcode writes or reads, as the cursor says, every field that a history has in a format.
 func (h *History) transcode(c *cursor, format byte) {
-	low, high := uint32(h.unixMs), uint32(h.unixMs>>32)
-	c.uint32(&low)
-	c.uint32(&high)
-	h.unixMs = int64(high)<<32 | int64(low)
+	unixMs := uint64(h.unixMs)
+	c.uint64(&unixMs)
+	h.unixMs = int64(unixMs)
 	c.uint8(&h.samples.count)
 	c.uint8(&h.dedup.next)
 	c.uint8(&h.dedup.count)
@@ -93,6 +99,8 @@ func (h *History) transcode(c *cursor, format byte) {
 		c.float32(&h.player.guessKbps)
 		c.uint32((*uint32)(&h.player.guessAge))
 		c.uint32(&h.player.clockMs)
+		c.uint64((*uint64)(&h.place.Region))
+		c.uint8((*uint8)(&h.place.Network))
 	}
 }
 
@@ -151,7 +159,7 @@ func (h *History) UnmarshalBinary(b []byte) error {
 	}
 	h.transcode(&cursor{rest: b[1:]}, b[0])
 	if h.samples.count > maxSamples || h.dedup.count > maxDedupKeys || h.dedup.next >= maxDedupKeys ||
-		h.filter.seen > settledAfter ||
+		h.filter.seen > settledAfter || h.place.Network >= Networks ||
 		slices.ContainsFunc(h.samples.list[:], func(s sample) bool { return s.class >= classes }) {
 		*h = History{}
 		return errUnreadable

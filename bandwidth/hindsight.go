@@ -13,7 +13,7 @@ type Hindsight struct {
 
 // Hindsight sets a visit's downloads against what would have been forecast as
 // they began. It is the zero value if they say nothing of the rate.
-func (m *Model) Hindsight(v *Visit, now time.Time, downloads []Download) Hindsight {
+func (m *Model) Hindsight(v *Visit, now time.Time, downloads []Download, priorOf func(Network) Prior) Hindsight {
 	if len(v.Skips) == len(downloads) {
 		return Hindsight{}
 	}
@@ -27,7 +27,8 @@ func (m *Model) Hindsight(v *Visit, now time.Time, downloads []Download) Hindsig
 	for _, t := range transfers {
 		beganMs = max(beganMs, t.endAgeMs+t.DurationMs)
 	}
-	forecast := m.Forecast(&v.Before, now.Add(-time.Duration(beganMs)*time.Millisecond), network, NextSeconds)
+	began := now.Add(-time.Duration(beganMs) * time.Millisecond)
+	forecast := m.ForecastFrom(priorOf(network), &v.Before, began, network, NextSeconds)
 	var spanScratch [16]span
 	spans := spanScratch[:0]
 	for _, t := range transfers {

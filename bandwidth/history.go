@@ -15,6 +15,7 @@ type History struct {
 	dedup   dedupRing
 	filter  waitFilter // The filter describes the network class that was last used.
 	player  playerState
+	place   Place
 }
 
 // link is what is known of one network class besides its rate.

@@ -239,9 +239,9 @@ func TestKnowledgeAges(t *testing.T) {
 		}
 		previous = width
 	}
-	requireBetween(t, "kbps after half a day", p.wait(12*time.Hour).forecast(Cellular).Kbps, 4001, 20_000)
+	requireBetween(t, "kbps after half a day", p.wait(12*time.Hour).forecast(Cellular).Kbps, 4001, 35_000)
 	if got, want := *p.wait(MaxAge).forecast(Cellular), *newPhone().forecast(Cellular); got != want {
-		t.Errorf("after a day: %+v, want the prior %+v", got, want)
+		t.Errorf("after a month: %+v, want the prior %+v", got, want)
 	}
 }
 

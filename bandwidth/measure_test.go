@@ -46,6 +46,11 @@ func TestAudioSegmentsDoNotSlowAFastLink(t *testing.T) {
 	}
 }
 
+func TestSmallSegmentsStillShowAFall(t *testing.T) {
+	inEveryWay(t, 2000, append(steady(Unknown), times(20, took(32_000, 900).waited(40))...),
+		func(f Forecast) bool { return 8*32_000/f.Kbps+f.RTTMs > 400 })
+}
+
 func TestCacheHitsAroundRealDownloadsAreNotBelieved(t *testing.T) {
 	hit, slow := took(900_000, 7).waited(1), took(250_000, 2080).waited(80)
 	for _, gapMs := range []float64{0, 2000} {

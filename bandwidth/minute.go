@@ -39,7 +39,7 @@ const (
 
 // Traces of single trips cannot settle these, so they are judgements.
 const (
-	changeMs    = 180_000 // a rate that has held for this long outweighs earlier ones that are a deviation away
+	changeMs    = 110_000 // a rate that has held for this long outweighs earlier ones that are a deviation away
 	changeSwing = 0.15    // the least such deviation, over the level
 	movedMs     = 3e6     // after this long, a viewer has as likely moved as not
 	movedDoubt  = 0.02    // the variance that this adds, as does each further day
@@ -66,6 +66,13 @@ func (h *habit) add(s sample, beforeNewestMs float64) {
 	h.spanMs = beforeNewestMs
 }
 
+func (h *habit) watchedMs() float64 { return min(h.spanMs, mostIdle*h.weight) }
+
+// swing is the variance of the link's own swings, over the square of its level.
+func (h *habit) swing() float64 {
+	return ownScale*h.variance()/(square(h.mean())+square(leastLevel)) + leastVariance
+}
+
 // leastLevel keeps a dead link's relative swings finite.
 const leastLevel = 10
 
@@ -82,12 +89,11 @@ func usualSwing(level float64) float64 { return dipVariance / (level + leastLeve
 func (e *evidence) minuteForecast(level float64, prior Prior) Forecast {
 	const dayMs = 86_400_000
 	h, unmoved := &e.habit, movedMs/(movedMs+e.newestMs)
-	watchedMs := min(h.spanMs, mostIdle*h.weight)
+	watchedMs := h.watchedMs()
 	known := unmoved * square(watchedMs) / (square(watchedMs) + square(ownMs))
 	level = max(level, 1, levelOf(recoveryKbps)*recoveryMs/(recoveryMs+max(h.weight, watchedMs)))
 
-	own := ownScale*h.variance()/(square(h.mean())+square(leastLevel)) + leastVariance
-	variability := prior.Variability * math.Pow(own/usualSwing(level)/prior.Variability, known)
+	variability := prior.Variability * math.Pow(h.swing()/usualSwing(level)/prior.Variability, known)
 	unsure := briefDoubtMs/h.weight + staleDoubt*e.newestMs/(e.newestMs+staleMs) + unknownDoubt*(1-known)
 	noise := unsure*variability*usualSwing(level) + movedDoubt*(1-unmoved+e.newestMs/dayMs)
 

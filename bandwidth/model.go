@@ -66,7 +66,6 @@ const (
 	fullWeightMs     = 10   // less transfer time is not believed in full
 	slowDecayMs      = 18e5 // the age at which a sample has half its weight in the slow average
 	varianceDecayMs  = 18e5 // the age at which the variance is halfway to the prior's
-	medianDecayMs    = 2e7  // the same for the median
 )
 
 // CallerForecast is the forecast around a rate that the caller measured itself.
@@ -128,8 +127,9 @@ func (m *Model) ForecastFrom(prior Prior, h *History, now time.Time, network Net
 	switch {
 	case seen.slow.weight == 0 && horizon == NextMinute:
 		f = minuteForecast(prior.Kbps, prior.doubt(), prior.Variability)
+		f.Upside = prior.Upside
 	case seen.slow.weight == 0:
-		f = Forecast{Kbps: prior.Kbps, Spread: prior.Spread, Upside: prior.Upside}
+		f = Forecast{Kbps: prior.Kbps, Spread: prior.Spread, Upside: prior.Upside + prior.SecondsUpside}
 	case horizon == NextMinute:
 		e.level = seen.minuteLevel()
 		if filter != nil {
@@ -155,18 +155,26 @@ func (e *evidence) credibility() float64 { return min(1, e.habit.weight/fullWeig
 func (m *Model) secondsForecast(seen *evidence, e estimate, filter *waitFilter, prior Prior) (Forecast, estimate) {
 	e.level, e.variance = m.fromSamples(seen.recent, seen.slow, seen.newestMs)
 	e.level = mix(levelOf(prior.Kbps), e.level, seen.credibility())
-	e.variance += square(m.FewSwing*e.level) * m.FewMs / (m.FewMs + seen.slow.weight)
+	transferMs := seen.slow.weight * (1 + seen.newestMs/slowDecayMs) // Age is allowed for below.
+	e.variance += square(m.FewSwing*e.level) * m.FewMs / (m.FewMs + transferMs)
 	e.variance = mix(square(prior.Spread*e.level), e.variance, seen.credibility())
-	e.upside = m.FewUpside * square(e.rttMs/(e.rttMs+seen.slow.weight))
+	e.upside = m.FewUpside * square(e.rttMs/(e.rttMs+transferMs))
 	if filter != nil {
 		e = m.withFilter(e, filter, seen, NextSeconds)
 	}
 
-	level := mix(levelOf(prior.Kbps), e.level, 1/(1+square(seen.newestMs/medianDecayMs)))
+	level := e.level
+	if seen.newestMs > staleMs { // Over hours, the last seconds say no more than they do of a minute.
+		later := seen.minuteForecast(seen.minuteLevel(), prior)
+		level = mix(levelOf(later.Kbps), level, 1/(1+square((seen.newestMs-staleMs)/movedMs)))
+	}
 	if e.level > level { // A fast link's swings shrink with its median, or they would make it seem slower than the prior.
 		e.variance *= square(level / e.level)
 	}
-	variance := mix(max(e.variance, square(prior.Spread*level)), e.variance, 1/(1+seen.newestMs/varianceDecayMs))
+	variance := mix(square(prior.Spread*level), e.variance, 1/(1+seen.newestMs/varianceDecayMs))
+	if kbpsOf(level) < prior.Kbps {
+		variance = max(variance, e.variance)
+	}
 	f := Forecast{Kbps: max(1, math.Round(kbpsOf(level)))}
 	f.Spread = math.Sqrt(variance / f.Kbps)
 	f.Upside = e.upside + m.FastUpside*f.Spread*fastness(f.Kbps)*seen.slow.variability()

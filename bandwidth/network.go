@@ -8,7 +8,7 @@ import (
 // Network is the kind of connection that a client says it is on.
 type Network uint8
 
-// These are the networks. Those up to Other are also classes, whose numbers are stored.
+// These are the networks. Their numbers are stored. Those up to Other are also classes.
 const (
 	Unknown Network = iota // The client named no network.
 	WiFi
@@ -19,6 +19,8 @@ const (
 	Cellular3G
 	Cellular4G
 	Cellular5G
+
+	Networks // how many there are
 )
 
 // networks gives each network's name, what to assume before measuring it, and what it can do at best.
@@ -110,6 +112,14 @@ func (n Network) class() Network {
 		return Cellular
 	}
 	return n
+}
+
+// Resembles says whether a viewer who got kbps on another network may stand in for those on n. Those of its class may,
+// and those who named none, unless they were too fast to have been on an old cellular network.
+func (n Network) Resembles(other Network, kbps float64) bool {
+	const mostGain = 4
+	isOld := n == Cellular2G || n == Cellular3G
+	return (n == Unknown || other.class().appliesTo(n.class())) && (!isOld || kbps < mostGain*networks[n].kbps)
 }
 
 // appliesTo says whether what was measured on class n may describe class other.

@@ -7,7 +7,7 @@ const (
 	// A transfer of under briefMs that is cacheGain times as fast as the link came from a cache.
 	briefMs   = 20
 	cacheGain = 20
-	// A transfer of under audioBytes, such as an audio segment, is slowed by every hiccup and by an idle connection's window.
+	// A transfer of under audioBytes, such as an audio segment, is slowed by every hiccup.
 	audioBytes = 100_000
 	// referenceLifeMs is how long samples speak against such transfers. If no others come, they are then believed.
 	referenceLifeMs = 120_000
@@ -15,7 +15,7 @@ const (
 
 func (d *Download) isBrief() bool { return d.DurationMs < briefMs && d.Bytes >= smallBytes }
 
-// referenceKbps is a link's rate by its fresh samples and by the transfers of neither kind, or 0 if they show too little.
+// referenceKbps is a link's rate by its fresh samples and the transfers of neither kind, or 0 if they are too few.
 func (s *samples) referenceKbps(class Network, transfers []transfer) float64 {
 	var all moments
 	for _, old := range s.all() {

@@ -48,11 +48,12 @@ func (r *roundTrip) observe(m *TransferModel, transfers []transfer) bool {
 	var scratch [16]float64
 	waits := scratch[:0]
 	for _, t := range transfers {
-		if t.hasFirstByte() && t.isBrief() { // It may be a cache hit, so it lowers the wait only step by step.
+		switch {
+		case t.hasFirstByte() && t.isBrief(): // It may be a cache hit, so it lowers the wait only step by step.
 			waits = append(waits, max(t.TTFBMs, r.msOrPrior(t.Network)/2))
-		} else if t.hasFirstByte() && t.Bytes > 0 {
+		case t.hasFirstByte() && t.Bytes > 0:
 			waits = append(waits, t.TTFBMs)
-		} else if t.isPing() {
+		case t.isPing():
 			waits = append(waits, t.DurationMs)
 		}
 	}

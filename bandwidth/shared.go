@@ -146,3 +146,10 @@ func (s *Shared) Append(key ClientKey, now time.Time, m Message, v *Visit) error
 	s.submit(key, update{now, m, v, outcome})
 	return <-outcome
 }
+
+// Forget erases a client's history from Valkey, and this replica's copy.
+func (s *Shared) Forget(key ClientKey) error {
+	return errors.Join(s.call(func(ctx context.Context, client valkey.Client) error {
+		return client.Do(ctx, client.B().Del().Key(nameOf(key)).Build()).Error()
+	}), s.copies.Forget(key))
+}

@@ -245,11 +245,11 @@ func TestHindsightSetsANewRateAgainstTheOldForecast(t *testing.T) {
 	}
 	now = now.Add(3 * time.Second)
 	v.Record(now, with(halved))
-	if h := model.Hindsight(&v, now, halved); math.Abs(h.Kbps-8000) > 50 || h.MeasuredKbps != 4000 {
+	if h := model.Hindsight(&v, now, halved, Network.Prior); math.Abs(h.Kbps-8000) > 50 || h.MeasuredKbps != 4000 {
 		t.Errorf("%+v", h)
 	}
 	v.Record(now, with(halved))
-	if model.Hindsight(&v, now, halved) != (Hindsight{}) {
+	if model.Hindsight(&v, now, halved, Network.Prior) != (Hindsight{}) {
 		t.Error("a repeat was judged")
 	}
 }

@@ -84,12 +84,15 @@ func (s *Store) get(key ClientKey) History {
 	return History{}
 }
 
-// put keeps a copy of a history from elsewhere.
+// put keeps a copy of a history from elsewhere, or none if it is empty.
 func (s *Store) put(key ClientKey, h *History) {
 	sh := s.shard(key)
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
-	if stored := sh.get(key); h.unixMs != 0 && (stored == nil || *stored != *h) {
+	switch stored := sh.get(key); {
+	case h.unixMs == 0 && stored != nil:
+		sh.histories.Delete(string(key[:]))
+	case h.unixMs != 0 && (stored == nil || *stored != *h):
 		sh.set(key, stored, h)
 	}
 }
@@ -108,6 +111,15 @@ func (sh *shard) set(key ClientKey, stored, h *History) {
 	}
 	*stored = *h
 	sh.histories.SetDefault(string(key[:]), stored)
+}
+
+// Forget erases a client's history. It cannot fail.
+func (s *Store) Forget(key ClientKey) error {
+	sh := s.shard(key)
+	sh.mu.Lock()
+	defer sh.mu.Unlock()
+	sh.histories.Delete(string(key[:]))
+	return nil
 }
 
 // makeRoom frees a sixteenth of a full shard, since finding the oldest takes a scan.

@@ -74,7 +74,6 @@ func BenchmarkMillionClients(b *testing.B) {
 }
 
 func TestAStoreRemembersForItsTime(t *testing.T) {
-	const day = 24 * time.Hour
 	for store, memory := range map[*Store]time.Duration{NewStore(10): 7 * day, NewStoreWithMemory(10, day): day} {
 		now := time.Now()
 		var v Visit

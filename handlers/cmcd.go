@@ -33,9 +33,10 @@ type lineOutcome struct{ reason, detail string }
 
 // clientLines are the usable lines of one client.
 type clientLines struct {
-	client  bandwidth.ClientKey
-	message bandwidth.Message
-	places  []int // of the message's throughputs, in the body
+	client      bandwidth.ClientKey
+	region      string // the last that a line named
+	throughputs []bandwidth.Throughput
+	places      []int // of the throughputs, in the body
 }
 
 // cmcdRoute serves both forms of /cmcd. A ticket in the query marks a player's own report.
@@ -120,7 +121,7 @@ func (s server) takeEvents(r *http.Request, body string) ([]lineOutcome, error) 
 		}
 		outcomes = append(outcomes, readEvent(strings.TrimSpace(line), place, &lines))
 	}
-	placeEvents(lines.message.Throughputs, t.Issued, now, network)
+	placeEvents(lines.throughputs, t.Issued, now, network)
 	return outcomes, lines.record(s.Feed, now, outcomes)
 }
 
@@ -170,7 +171,7 @@ func placeEvents(events []bandwidth.Throughput, issued, now time.Time, network b
 }
 
 func (c *clientLines) add(t bandwidth.Throughput, place int) lineOutcome {
-	c.message.Throughputs, c.places = append(c.message.Throughputs, t), append(c.places, place)
+	c.throughputs, c.places = append(c.throughputs, t), append(c.places, place)
 	return lineOutcome{reason: lineUsed}
 }
 
@@ -179,7 +180,7 @@ func (c *clientLines) record(service *feed.Service, now time.Time, outcomes []li
 	if len(c.places) == 0 {
 		return nil
 	}
-	skips, err := service.RecordThroughputs(c.client, now, c.message)
+	skips, err := service.RecordThroughputs(c.client, now, c.throughputs, c.region)
 	for _, s := range skips {
 		outcomes[c.places[s.Index]].reason = string(s.Reason)
 	}

@@ -1,6 +1,7 @@
 package handlers
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -79,6 +80,7 @@ func (r *logReader) read(text string, place int) lineOutcome {
 	var f fields
 	id, at, record := readClientID(&f, line.ClientID), line.readTime(&f, r.now), line.readRecord(&f)
 	network := bandwidth.ParseDownloadNetwork(unlessDash(f.name("network", line.Network)))
+	region := unlessDash(readRegion(&f, line.Region))
 	if f.fault != nil {
 		return lineOutcome{string(bandwidth.Invalid), "." + f.fault.Detail}
 	}
@@ -94,6 +96,7 @@ func (r *logReader) read(text string, place int) lineOutcome {
 	if r.clients[client] == nil {
 		r.clients[client] = &clientLines{client: client}
 	}
+	r.clients[client].region = cmp.Or(region, r.clients[client].region)
 	return r.clients[client].add(t, place)
 }
 

@@ -16,6 +16,7 @@ import (
 	"feedfit/handlers/admin"
 	"feedfit/handlers/admission"
 	"feedfit/handlers/feed"
+	"feedfit/handlers/links"
 	"feedfit/handlers/problem"
 	"feedfit/handlers/ticket"
 	"feedfit/playback"
@@ -78,14 +79,17 @@ func newSiteUnder(t testing.TB, key string, settings live.Settings, files playba
 	s.contract, _ = t.(*testing.T)
 	clock, log := func() time.Time { return s.now }, slog.New(slog.DiscardHandler)
 	s.learnerAt.Store(s.now.UnixNano())
+	regions := links.NewRegions()
 	learner, err := live.Start(live.Options{
 		Settings: settings, Files: files, MaxPlays: 1_000_000, Store: kept, Keys: new(ticket.Keeper), Log: log,
-		Now: func() time.Time { return time.Unix(0, s.learnerAt.Load()) },
+		Now:      func() time.Time { return time.Unix(0, s.learnerAt.Load()) },
+		Learners: []links.Maker{regions.Learner},
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(learner.Close)
+	regions.Offer = learner.Offer
 	s.histories, s.keys = bandwidth.NewStore(1000), ticket.Keyring{{Secret: ticket.Secret{1}}}
 	gate := admission.NewGate(admission.Limits{
 		MaxWait: 50 * time.Millisecond, BodyBytes: 4 << 20,
@@ -95,7 +99,7 @@ func newSiteUnder(t testing.TB, key string, settings live.Settings, files playba
 	s.options.Feed = &feed.Service{
 		Model: bandwidth.DefaultModel(), Patience: rerank.DefaultPatience(), Histories: s.histories, Policy: learner.Policy,
 		Plays: learner, Keys: func() ticket.Keyring { return s.keys }, Now: clock, Random: rand.Uint64,
-		Rollout: settings.Rollout,
+		Rollout: settings.Rollout, Regions: regions,
 	}
 	s.options.Metrics = NewMetrics(Gauges{
 		Clients: s.histories.Len, StoreUp: kept.Up, Learner: learner, Wait: admission.NewWaitMeter(log),
@@ -106,7 +110,7 @@ func newSiteUnder(t testing.TB, key string, settings live.Settings, files playba
 	}
 	s.learner, s.admin = learner, admin.Routes(admin.Options{
 		Learner: learner, Export: kept.Export, Playground: Playground(s.options), Metrics: s.options.Metrics.Handler(),
-		Describe: Describe, Keys: s.options.Keys, Log: log,
+		Priors: regions.Priors, Forget: Forget(s.options, learner.Append), Describe: Describe, Keys: s.options.Keys, Log: log,
 	})
 	return s
 }

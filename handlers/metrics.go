@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"time"
 
@@ -28,6 +29,7 @@ type Metrics struct {
 	registry              *prometheus.Registry
 	requests              *prometheus.CounterVec
 	seconds               *prometheus.HistogramVec
+	warnings              *prometheus.CounterVec
 	skipped, cmcdLines    *prometheus.CounterVec
 	usedDownloads         prometheus.Counter
 	skippedDownloads      map[bandwidth.Reason]prometheus.Counter
@@ -70,6 +72,7 @@ func NewMetrics(gauges Gauges) *Metrics {
 			Buckets: prometheus.ExponentialBuckets(25e-6, 2, 16),
 		}, []string{"route"}),
 		skipped:   counters("feedfit_skipped_total", "Downloads and plays that were not used.", "reason"),
+		warnings:  counters("feedfit_warnings_total", "Plans with a warning, by the name of its field.", "field"),
 		cmcdLines: counters("feedfit_cmcd_lines_total", "CMCD lines, as used or by why they were skipped.", "outcome"),
 		approximate: counters("feedfit_approximate_plans_total",
 			"Plans whose search ran out of its budget.").WithLabelValues(),
@@ -84,6 +87,10 @@ func NewMetrics(gauges Gauges) *Metrics {
 		plans:   map[bandwidth.Source]prometheus.Counter{},
 		onTime:  map[rerank.Strategy][2]prometheus.Counter{},
 		streams: map[rerank.Strategy]*streamCounters{},
+	}
+	m.cmcdLines.WithLabelValues(lineUsed)
+	for _, field := range []string{"size_bytes", "duration_ms", "bitrate_kbps"} { // The others show once they occur.
+		m.warnings.WithLabelValues(field)
 	}
 	downloads := counters("feedfit_downloads_total", "Downloads, as used or by why they were skipped.", "outcome")
 	m.usedDownloads, m.skippedDownloads = downloads.WithLabelValues("used"), map[bandwidth.Reason]prometheus.Counter{}
@@ -195,8 +202,18 @@ func (m *Metrics) countPlan(a *rerankAnswer, result *feed.Answer) {
 	} else {
 		addPair(m.onTime[a.Strategy], result.Gain.Plan, result.Gain.Top)
 	}
+	m.countWarnings(result.Warnings)
 	m.countSkips(a.Skipped)
 	m.countHindsight(result.Hindsight)
+}
+
+// countWarnings counts each name once for a plan.
+func (m *Metrics) countWarnings(warnings []rerank.Warning) {
+	for i, w := range warnings {
+		if !slices.ContainsFunc(warnings[:i], func(other rerank.Warning) bool { return other.Field.Name == w.Field.Name }) {
+			m.warnings.WithLabelValues(w.Field.Name).Inc()
+		}
+	}
 }
 
 func (m *Metrics) countSkips(list []skipped) {

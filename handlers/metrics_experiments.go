@@ -68,6 +68,9 @@ func (c experimentCollector) Collect(out chan<- prometheus.Metric) {
 	gauge(armClientsDesc, float64(holdout.ControlClients), "playback", "holdout")
 	gauge(mismatchDesc, map[bool]float64{true: 1}[ranking.Mismatch && ranking.Running])
 	gauge(disagreeDesc, map[bool]float64{true: 1}[snapshot.Policy.Disputed])
+	if len(report.SetAside) == 0 { // An alert can then tell none from a missing metric.
+		gauge(setAsideDesc, 0, string(experiment.Disputed))
+	}
 	for _, own := range report.SetAside {
 		gauge(setAsideDesc, own.Share, string(own.Reason))
 	}

@@ -25,6 +25,7 @@ type rerankRequest struct {
 	ClientID     value       `json:"client_id"`
 	Device       value       `json:"device"`
 	Network      value       `json:"network"`
+	Region       value       `json:"region"`
 	Kbps         value       `json:"bandwidth_kbps"`
 	RTTMs        value       `json:"rtt_ms"`
 	Strategy     value       `json:"strategy"`
@@ -60,7 +61,7 @@ func (r *rerankRequest) read(out *feed.Request, candidates *candidateReader) err
 	}
 	clear(out.Videos)
 	r.refuseOtherMode(&f, out.Mode)
-	out.ClientID = readClientID(&f, r.ClientID)
+	out.ClientID, out.Region = readClientID(&f, r.ClientID), readRegion(&f, r.Region)
 	r.readRules(&f, &out.Request)
 	r.readLimits(&f, &out.Limits)
 	r.readStream(&f, &out.Request)
@@ -112,6 +113,15 @@ func (r *rerankRequest) readRules(f *fields, out *rerank.Request) {
 	if !r.MinKbps.absent() {
 		out.MinKbps = f.number("min_bitrate_kbps", r.MinKbps)
 	}
+}
+
+// readRegion gives "" for none.
+func readRegion(f *fields, sent value) string {
+	region, ok := sent.text()
+	if !sent.absent() && (!ok || len(region) > bandwidth.MaxRegionBytes) {
+		f.fail("region", sent, "a string of at most 64 bytes")
+	}
+	return region
 }
 
 // readClientID gives "" for a placeholder, since the viewers who are sent with one must not share a history.

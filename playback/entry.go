@@ -27,8 +27,11 @@ type Note struct {
 // Topic says which learners a note is for. The numbers are stored.
 type Topic uint8
 
-// TopicForget has the learners erase what they keep of the note's client.
-const TopicForget Topic = 1
+// These are the topics.
+const (
+	TopicForget Topic = 1 // the learners erase what they keep of the note's client
+	TopicRegion Topic = 2 // a viewer's rate, or a region's name
+)
 
 // Cursor is a position in each partition. It covers the entries up to and including them.
 type Cursor [Partitions]uint64

@@ -11,6 +11,7 @@ import (
 var importRules = []struct{ packages, forbidden, why string }{
 	{"feedfit/rerank", "feedfit/.*|" + inputOutput + "|time|sync|math/rand.*", "the planner is a pure function"},
 	{"feedfit/bandwidth", "feedfit/.*", "the forecast stands alone"},
+	{"feedfit/bandwidth/regions", "feedfit/[^b].*|" + databases + "|" + inputOutput + "|sync.*", "it only computes"},
 	{"feedfit/playback.*", "feedfit/(bandwidth|rerank|handlers|config|loadtest|cmd).*", "playback stands alone"},
 	{learners + "|" + pure, stores + "|" + inputOutput + "|sync.*", "they only compute"},
 	{learners, learners, "learners know one another only through the policy"},

@@ -56,7 +56,8 @@ func listen(
 	options := handlers.Options{
 		Feed: &feed.Service{
 			Model: bandwidth.DefaultModel(), Patience: settings.Patience, Histories: p.histories,
-			Policy: p.learner.Policy, Plays: p.learner, Keys: p.keys.Keyring, Now: time.Now, Random: rand.Uint64,
+			Regions: p.regions,
+			Policy:  p.learner.Policy, Plays: p.learner, Keys: p.keys.Keyring, Now: time.Now, Random: rand.Uint64,
 			Rollout: settings.Learning.Rollout,
 		},
 		Metrics: handlers.NewMetrics(handlers.Gauges{
@@ -76,6 +77,7 @@ func listen(
 	adminRoutes := admin.Routes(admin.Options{
 		Learner: p.learner, Export: p.store.Export, Playground: handlers.Playground(options), Describe: handlers.Describe,
 		Metrics: options.Metrics.Handler(), Keys: settings.Admin.Keys, Log: log, Simulated: settings.Simulated,
+		Priors: p.regions.Priors, Forget: handlers.Forget(options, p.learner.Append),
 	})
 	mainLimits := admission.ServerLimits{MaxConnections: settings.MaxConnections, WriteTimeout: 15 * time.Second}
 	mainServer := admission.NewServer(mainSocket, routes, mainLimits, log)

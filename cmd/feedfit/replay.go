@@ -90,6 +90,7 @@ func newReplay() *cobra.Command {
 	flags.IntVar(&options.Candidates, "candidates", options.Candidates, "videos on offer for each list")
 	flags.Float64Var(&options.DeadlineS, "deadline", options.DeadlineS, "batch: `seconds` by which a plan is fetched")
 	flags.StringVar(&options.Player, "player", options.Player, "stream: the `player`, one of "+replay.PlayerNames())
+	flags.BoolVar(&options.Regions, "regions", false, "stream: make each trace file a region, taught by earlier viewers")
 	flags.IntVar(&options.Sessions, "sessions", options.Sessions, "stream: sessions for each trace file")
 	flags.Var((*patienceFlag)(&options.Patience), "patience", "stream: "+config.PatienceUsage)
 	flags.Var((*patienceFlag)(&options.AssumedPatience), "assumed-patience",
@@ -135,7 +136,7 @@ func settleTraces(flags *pflag.FlagSet, traces *replay.TraceSource, units string
 
 // modeFlags are the flags that only one mode reads.
 var modeFlags = map[rerank.Mode][]string{
-	rerank.Stream: {"player", "sessions", "patience", "assumed-patience"},
+	rerank.Stream: {"player", "regions", "sessions", "patience", "assumed-patience"},
 	rerank.Batch:  {"rounds", "gap", "preload", "deadline"},
 }
 

@@ -16,6 +16,7 @@ import (
 	"feedfit/bandwidth"
 	"feedfit/config"
 	"feedfit/handlers/feed"
+	"feedfit/handlers/links"
 	"feedfit/handlers/ticket"
 	"feedfit/playback"
 	"feedfit/playback/live"
@@ -94,13 +95,16 @@ type parts struct {
 	keys      ticket.Keeper
 	clients   *bandwidth.Store // These are the histories in this process's memory.
 	histories feed.Histories
+	regions   *links.Regions
 	announce  func(adminAddr string) error
 }
 
 func openParts(settings config.Serve, files playback.Files, log *slog.Logger) (*parts, error) {
-	p := &parts{announce: func(string) error { return nil }}
+	p := &parts{regions: links.NewRegions(), announce: func(string) error { return nil }}
 	p.clients = bandwidth.NewStoreWithMemory(settings.MaxClients, settings.RememberFor)
+	learners := []links.Maker{p.regions.Learner}
 	if settings.Valkey != nil {
+		learners = append(learners, links.Eraser(p.clients))
 		shared, err := store.OpenValkey(*settings.Valkey, settings.MaxPlays, log)
 		if err != nil {
 			return nil, err
@@ -116,11 +120,12 @@ func openParts(settings config.Serve, files playback.Files, log *slog.Logger) (*
 	var err error
 	p.learner, err = live.Start(live.Options{
 		Settings: settings.Learning, Files: files, MaxPlays: settings.MaxPlays, Store: p.store, Keys: &p.keys,
-		Now: time.Now, Log: log, Interval: live.Interval,
+		Now: time.Now, Log: log, Interval: live.Interval, Learners: learners,
 	})
 	if err != nil {
 		return nil, errors.Join(err, p.store.Close())
 	}
+	p.regions.Offer = p.learner.Offer
 	return p, nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	pyroscope "github.com/grafana/pyroscope-go/http/pprof"
 
+	"feedfit/bandwidth/regions"
 	"feedfit/handlers/admission"
 	"feedfit/handlers/endpoint"
 	"feedfit/handlers/problem"
@@ -26,7 +27,9 @@ import (
 type Options struct {
 	Learner    *live.Host
 	Export     func(io.Writer) error
+	Priors     func() *regions.Priors
 	Playground endpoint.Func
+	Forget     endpoint.Func
 	Describe   endpoint.Func // Describe serves the main listener's OpenAPI document, to which the admin document refers.
 	Metrics    http.Handler
 	Keys       []string // Keys are the listener's bearer keys. With none, it is open to this machine.
@@ -47,6 +50,8 @@ func Routes(o Options) http.Handler {
 	r.Get("/api/cohorts.csv", handle(s.cohortsCSV))
 	r.Get("/api/cohort", handle(s.cohort))
 	r.Get("/api/treatments", handle(s.treatments))
+	r.Get("/api/regions", handle(s.regions))
+	r.Post("/api/forget", handle(o.Forget))
 	r.Get("/api/status", handle(s.status))
 	r.Get("/api/export", handle(s.export))
 	r.Get("/api/openapi.json", handle(describe))
@@ -102,7 +107,7 @@ func learnerProblem(err error) error {
 }
 
 // send answers with what the learner gave.
-func send[Answer tuning.Page | live.Status | tuning.CohortDetail | treatmentList](
+func send[Answer tuning.Page | live.Status | tuning.CohortDetail | treatmentList | regionList](
 	w http.ResponseWriter, a Answer, err error,
 ) error {
 	if err != nil {

@@ -14,6 +14,7 @@ type Request struct {
 	ClientID     string     `json:"client_id,omitempty"`
 	Device       string     `json:"device,omitempty"`
 	Network      string     `json:"network,omitempty"`
+	Region       string     `json:"region,omitempty"`
 	Downloads    []Download `json:"downloads,omitempty"`
 	Kbps         float64    `json:"bandwidth_kbps,omitempty"`
 	RTTMs        *float64   `json:"rtt_ms,omitempty"`

@@ -38,6 +38,7 @@ type Arms struct {
 type Decision struct {
 	Header
 	PolicyVersion string           `json:"policy_version"`
+	Region        string           `json:"region,omitempty"`
 	Source        bandwidth.Source `json:"source"`
 	Degraded      bool             `json:"degraded,omitempty"`
 

@@ -54,6 +54,7 @@ func (s *Service) LogDecision(a *Answer) {
 		d.DecisionID, d.Arm.Playback = hexOf(a.Decision), a.Arms.Playback.String()
 	}
 	d.PolicyVersion, d.Source, d.Degraded = hexOf(a.treatments.policy.Version), a.Forecast.Source, a.Degraded
+	d.Region = a.region
 	d.ExpectedScore, d.TopExpectedScore = a.Worth.Expected, a.TopWorth.Expected
 	d.Request.Set(&a.task)
 	d.Videos, d.Shadow = d.Videos[:0], d.Shadow[:0]

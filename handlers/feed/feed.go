@@ -15,12 +15,13 @@ import (
 )
 
 // Service answers requests from any number of goroutines. Every field is required,
-// but for Events, and Plays only if plays are reported.
+// but for Events and Regions, and Plays only if plays are reported.
 type Service struct {
 	Model     bandwidth.Model
 	Patience  rerank.Patience // Plans assume it unless the policy has one.
 	Rollout   playback.Rollout
 	Histories Histories
+	Regions   Regions
 	Plays     Ledger
 	Events    *eventlog.Log // It is nil for no event log.
 	Now       func() time.Time
@@ -33,12 +34,14 @@ type Service struct {
 	Random func() uint64
 }
 
-// Histories keeps what is known of clients' links. Both methods record a message, and fill in a visit.
+// Histories keeps what is known of clients' links. The first two methods record a message, and fill in a visit.
 type Histories interface {
 	// RecordAndLoad is quick, and says if it had to do without what other replicas know.
 	RecordAndLoad(key bandwidth.ClientKey, now time.Time, m bandwidth.Message, v *bandwidth.Visit) (degraded bool)
 	// Append fails unless the message is kept.
 	Append(key bandwidth.ClientKey, now time.Time, m bandwidth.Message, v *bandwidth.Visit) error
+	// Forget erases a history.
+	Forget(key bandwidth.ClientKey) error
 }
 
 // Ledger counts each play once. Add takes claims of one client. When it returns, what it counted

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"feedfit/bandwidth"
+	"feedfit/bandwidth/regions"
 	"feedfit/handlers/ticket"
 )
 
@@ -13,8 +14,16 @@ func (s *Service) Preview() *Service {
 	preview := *s
 	preview.Histories, preview.Plays, preview.Events = readOnly{s.Histories}, nil, nil
 	preview.Keys = func() ticket.Keyring { return nil }
+	if s.Regions != nil {
+		preview.Regions = untaught{s.Regions}
+	}
 	return &preview
 }
+
+type untaught struct{ Regions }
+
+// Observe does nothing.
+func (untaught) Observe(regions.Observation, time.Time) {}
 
 type readOnly struct{ Histories }
 

@@ -89,7 +89,8 @@ func (s *Service) Report(report *Report) (receipt Receipt, err error) {
 		if err := s.Histories.Append(report.client, now, message, visit); err != nil {
 			return Receipt{}, fmt.Errorf("%w: %w", ErrNotStored, err)
 		}
-		receipt.Downloads, receipt.Hindsight = visit.Skips, s.Model.Hindsight(visit, now, report.Downloads)
+		receipt.Downloads, receipt.Hindsight = visit.Skips, s.hindsight(visit, now, report.Downloads)
+		s.teach(report.client, visit, "", now)
 	}
 	return receipt, nil
 }

@@ -19,6 +19,7 @@ type Request struct {
 	ClientID  string // "" for a viewer who is not to be remembered
 	Device    string
 	Network   bandwidth.Network
+	Region    string
 	Downloads []bandwidth.Download
 	Limits    Limits
 	Explain   bool
@@ -54,6 +55,7 @@ type Answer struct {
 	shadowPlanner rerank.Planner
 	client        bandwidth.ClientKey
 	visit         bandwidth.Visit
+	region        string
 	treatments    treatments
 	bounds        [playback.Contents]rerank.Bounds
 	warnings      []rerank.Warning
@@ -76,14 +78,16 @@ type Video struct {
 func (s *Service) Rerank(req *Request, a *Answer) error {
 	now := s.Now()
 	a.treatments = treatments{policy: s.Policy(), limits: &req.Limits}
-	message := bandwidth.Message{Downloads: req.Downloads}
+	place := bandwidth.Place{Region: bandwidth.RegionOf(req.Region), Network: req.Network}
+	message := bandwidth.Message{Place: place, Downloads: req.Downloads}
 	if req.ClientID == "" {
 		a.visit.History, a.Degraded, a.Hindsight = bandwidth.History{}, false, bandwidth.Hindsight{}
 		a.visit.Record(now, message)
 	} else {
 		a.client, a.treatments.client = clientKey(req.ClientID), &a.client
 		a.Degraded = s.Histories.RecordAndLoad(a.client, now, message, &a.visit)
-		a.Hindsight = s.Model.Hindsight(&a.visit, now, req.Downloads)
+		a.Hindsight = s.hindsight(&a.visit, now, req.Downloads)
+		s.teach(a.client, &a.visit, req.Region, now)
 	}
 	a.Skips = a.visit.Skips
 	s.forecast(req, a, now)
@@ -106,7 +110,8 @@ func (s *Service) forecast(req *Request, a *Answer, now time.Time) {
 	if req.Mode == rerank.Stream {
 		horizon = bandwidth.NextMinute
 	}
-	a.Forecast = s.Model.Forecast(&a.visit.History, now, req.Network, horizon)
+	a.region = req.Region
+	a.Forecast = s.Model.ForecastFrom(s.prior(&a.visit, req.Network), &a.visit.History, now, req.Network, horizon)
 	if req.HasRTT {
 		a.Forecast.RTTMs = req.RTTMs
 	}

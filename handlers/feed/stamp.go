@@ -46,7 +46,7 @@ func (s *Service) stamp(req *Request, a *Answer, keys ticket.Keyring, now time.T
 
 // expectedCluster places a client that has not been measured by its prior, which its arm cannot have affected.
 func expectedCluster(req *Request, a *Answer) playback.Cluster {
-	if a.Cluster != playback.UnknownCluster || req.Network == bandwidth.Unknown {
+	if a.Cluster != playback.UnknownCluster || req.Network == bandwidth.Unknown && req.Region == "" {
 		return playback.UnknownCluster
 	}
 	return playback.ClusterOf(a.Forecast.SlowKbps, a.Forecast.RTTMs)

@@ -133,6 +133,9 @@ func newClient(service feed.Service, mode rerank.Mode, strategy rerank.Strategy,
 	if mode == rerank.Stream {
 		c.request.Player = o.player().description()
 	}
+	if o.Regions {
+		c.request.Region = "file"
+	}
 	c.service.Histories = bandwidth.NewStore(1)
 	c.service.Now = func() time.Time { return c.now }
 	return c

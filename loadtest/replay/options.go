@@ -26,9 +26,10 @@ type Options struct {
 
 	// Stream mode reads these.
 	Player          string          `json:"player,omitempty"`
-	Sessions        int             `json:"sessions"`         // for each trace file
-	Patience        rerank.Patience `json:"patience"`         // what the viewers really have
-	AssumedPatience rerank.Patience `json:"assumed_patience"` // what the service is told
+	Regions         bool            `json:"regions,omitempty"` // each file is a region that earlier viewers have taught
+	Sessions        int             `json:"sessions"`          // for each trace file
+	Patience        rerank.Patience `json:"patience"`          // what the viewers really have
+	AssumedPatience rerank.Patience `json:"assumed_patience"`  // what the service is told
 
 	// Batch mode reads these.
 	Rounds         int     `json:"rounds"`    // for each trace file

@@ -24,8 +24,11 @@ type protocol interface {
 	results(whole unit, draws []unit, file unit) []Result
 }
 
-func newProtocol(o *Options) (protocol, error) {
+func newProtocol(d *Data, file *TraceFile, o *Options) (protocol, error) {
 	service, err := newService(o)
+	if o.Regions && err == nil {
+		service.Regions = learnRegion(service, d, file, o)
+	}
 	if o.Mode == rerank.Stream {
 		return streamProtocol{o, streamEntrants(service, o)}, err
 	}
@@ -38,12 +41,12 @@ func Run(ctx context.Context, data *Data, o Options, progress func(steps int)) (
 	if data.viewed < o.Candidates {
 		return nil, fmt.Errorf("there are views of %d videos, and --candidates needs %d", data.viewed, o.Candidates)
 	}
-	p, err := newProtocol(&o)
-	if err != nil {
-		return nil, err
-	}
 	report := &Report{Options: o, GeneratedTraces: data.GeneratedTraces, GeneratedVideos: data.GeneratedVideos}
 	for _, file := range data.Files {
+		p, err := newProtocol(data, &file, &o)
+		if err != nil {
+			return nil, err
+		}
 		results := make([]viewerResult, p.viewers())
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))

@@ -72,6 +72,9 @@ func (r *Report) Conditions() []string {
 			lines = append(lines, "The service is wrongly told that "+describePatience(o.AssumedPatience))
 		}
 	}
+	if o.Regions {
+		lines = append(lines, fmt.Sprintf("Each file is a region, which %d earlier viewers have taught.", regionViewers))
+	}
 	if r.GeneratedTraces {
 		lines = append(lines, "The traces are generated, not measured. Give real ones with --traces.")
 	}

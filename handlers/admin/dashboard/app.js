@@ -5,6 +5,7 @@ import { pauseButton } from './commands.js';
 import { controls } from './controls.js';
 import { overview } from './overview.js';
 import { playground } from './playground.js';
+import { regions } from './regions.js';
 import { treatments } from './treatments.js';
 import { el, render } from './view.js';
 
@@ -23,7 +24,7 @@ import { el, render } from './view.js';
  */
 
 /** @type {Map<string, (query: URLSearchParams) => Page>} */
-const pages = new Map(Object.entries({ overview, cohorts, cohort, treatments, controls, playground }));
+const pages = new Map(Object.entries({ overview, cohorts, cohort, regions, treatments, controls, playground }));
 
 const refreshMs = 1000;
 const slowMs = 3000;

@@ -28,6 +28,18 @@ function skippedDownloads(samples) {
     ...main.map(({ outcome, cause, share }) => note(code(outcome), `, ${percent(share)}: ${cause}`)));
 }
 
+/** It warns of each field that had a warning in one request in 1,000 or more. @param {Sample[]} samples */
+function impossibleFigures(samples) {
+  const plans = sum(samples, 'plans_total');
+  const fields = samples.filter((s) => s.name === 'warnings_total' && s.value >= plans / 1000)
+    .sort((a, b) => b.value - a.value);
+  return fields.length > 0 && card('Figures that cannot be true',
+    figure(percent(fields[0].value / plans, 1), `of requests had a warning on ${fields[0].labels.field}`, 'warn'),
+    ...fields.map(({ labels, value }) => note(code(labels.field), `: ${counted(value, 'request')}.`)),
+    note('Their lists were planned with cautious figures instead. The ', code('warnings'),
+      ' in those answers name each candidate and the likely cause, most often a wrong unit.'));
+}
+
 /** @param {Status} status */
 const sampling = ({ sample_share: share }) => share < 1 && card('Plays are sampled',
   figure(percent(share, share < 0.01 ? 3 : 1), 'of clients have their plays kept', 'warn'),
@@ -61,6 +73,7 @@ function setAside({ set_aside: reasons }) {
 }
 
 /** Gives a card for each thing that an operator may not expect. @param {Sample[]} samples @param {Status} [status] */
-export const warningCards = (samples, status) => (
-  [skippedDownloads(samples), ...[disagreement, setAside, sampling, differingCatalogue].map((of) => status && of(status))]
-);
+export const warningCards = (samples, status) => [
+  skippedDownloads(samples), impossibleFigures(samples),
+  ...[disagreement, setAside, sampling, differingCatalogue].map((of) => status && of(status)),
+];
