@@ -97,7 +97,8 @@ func (m *model) breakEven(c *clip, low, high *rung, opener bool) float64 {
 	perWaitMs := m.perWaitMs + (m.perGiveUp+high.score)/m.patience.MeanMs
 	// This is the swing that the link would have at about the rate which the rung needs.
 	swing := swingOf(m.link) * math.Sqrt(math.Sqrt(m.link.Kbps/(2*high.kbps+1)))
-	stalls := perWaitMs * rungRisk * min(1, swing/calmSwing) * c.wholeViewMs * positive(high.kbps*high.kbps-low.kbps*low.kbps)
+	stalls := perWaitMs * rungRisk * min(1, swing/calmSwing) * c.wholeViewMs *
+		positive(high.kbps*high.kbps-low.kbps*low.kbps)
 	var start float64
 	if opener || m.PreloadCount == 0 || c.kind != Clip {
 		start = perWaitMs * 1000 * positive(high.startKbit-low.startKbit)
