@@ -46,3 +46,21 @@ func TestOnlyFreshRatesArePassedOn(t *testing.T) {
 		t.Errorf("a move takes %+v along", v.Rate)
 	}
 }
+
+// Only a history with a place or a player's state needs format 3, which an older replica cannot read.
+func TestAHistoryIsStoredInTheEarliestFormatThatHoldsIt(t *testing.T) {
+	p := newPhone()
+	p.report(steady(WiFi)...)
+	placed, played := p.history, p.history
+	placed.place, played.player = Place{RegionOf("here"), Cellular5G}, playerState{500, 6, 7}
+	for h, format := range map[History]byte{p.history: 2, placed: 3, played: 3} {
+		var back History
+		encoded, _ := h.AppendBinary(nil)
+		if err := back.UnmarshalBinary(encoded); err != nil || back != h || encoded[0] != format {
+			t.Errorf("%v: format %d gives %+v", err, encoded[0], back)
+		}
+	}
+	if got := RegionOf("IN/55836"); got != 11009766938441897705 {
+		t.Errorf("a stored region's hash has become %d", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -113,15 +114,14 @@ func BenchmarkRegion(b *testing.B) {
 		}
 		sites[side].round(b)
 	}
-	var took [2]time.Duration
-	for b.Loop() {
-		for side, s := range sites {
-			began := time.Now()
-			for _, request := range requests[side] {
-				s.post("/rerank", request)
-			}
-			took[side] += time.Since(began)
+	var took [2][]time.Duration
+	for turn := 0; b.Loop(); turn++ {
+		for i := range 2 {
+			side, began := (turn+i)%2, time.Now()
+			sites[side].post("/rerank", requests[side][turn%clients])
+			took[side] = append(took[side], time.Since(began))
 		}
 	}
-	b.ReportMetric(float64(took[1])/float64(took[0]), "with/without")
+	median := func(all []time.Duration) float64 { return float64(slices.Sorted(slices.Values(all))[len(all)/2]) }
+	b.ReportMetric(median(took[1])/median(took[0]), "with/without")
 }

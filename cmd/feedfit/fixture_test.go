@@ -30,13 +30,14 @@ import (
 	"feedfit/playback/live"
 	"feedfit/playback/store"
 	"feedfit/playback/tuning"
+	"feedfit/rerank"
 )
 
 // Each folder of testdata is what one format's service left in a data folder when it was killed, with its
 // export and its last answers. The folder valkey in it is the same for Valkey, whose keys are written as
 // the commands that make them. Never write one again: add another.
 func eachFixture(t *testing.T, test func(t *testing.T, fixture string)) {
-	for format := 1; format < store.Format; format++ {
+	for format := 1; format <= store.Format; format++ {
 		name := fmt.Sprint("format", format)
 		t.Run(name, func(t *testing.T) { test(t, filepath.Join("testdata", name)) })
 	}
@@ -206,6 +207,7 @@ func checkFixture(t *testing.T, fixture string, data config.Data) {
 	defer kept.Close()
 	settings, keys := live.DefaultSettings(), new(ticket.Keeper)
 	settings.Tuning.MinPlays, settings.Tuning.TrialShare = 8, 0.5
+	settings.Patience.Assumed = playback.Patience(rerank.DefaultPatience())
 	learner, err := live.Start(live.Options{
 		Settings: settings, Files: files, MaxPlays: 1000, Store: follower{kept}, Keys: keys, Log: log,
 		Now: func() time.Time { return want.Now },

@@ -45,7 +45,7 @@ func TestStockPlayersAreMeasured(t *testing.T) {
 
 	throttles := map[string]float64{} // by client
 	for player, script := range scripts {
-		for _, kbps := range []float64{1200, 6000} {
+		for _, kbps := range []float64{1000, 2400} {
 			name := fmt.Sprintf("%s-%v", player, kbps)
 			ticket, _ := service.list(name + "-events")
 			query := url.Values{

@@ -56,16 +56,16 @@ func awaitServer(t *testing.T, address string) {
 	})
 }
 
-// encodeClip makes 40 s of DASH and HLS in 2 s segments, with separate audio. Filler gives each rendition its bitrate.
+// encodeClip makes 40 s of DASH and HLS in 2 s segments. Filler gives each rendition its bitrate.
 func encodeClip(t *testing.T) (dir string) {
-	args := "-loglevel error -f lavfi -i testsrc=s=32x32:r=5:d=40 -f lavfi -i sine=d=40 -map 0 -map 0 -map 0 -map 1 " +
-		"-c:v libx264 -preset ultrafast -pix_fmt yuv420p -g 10 -x264-params filler=1 -c:a aac -b:a 64k"
+	args := "-loglevel error -f lavfi -i testsrc=s=32x32:r=5:d=40 -map 0 -map 0 -map 0 " +
+		"-c:v libx264 -preset ultrafast -pix_fmt yuv420p -g 10 -x264-params filler=1"
 	for i, kbps := range []int{600, 1200, 2500} {
 		args += fmt.Sprintf(" -b:v:%d %dk -maxrate:v:%[1]d %[2]dk -bufsize:v:%[1]d %[3]dk", i, kbps, kbps/4)
 	}
 	dir = t.TempDir()
 	run(t, dir, valkeytest.Program(t, "ffmpeg"), append(strings.Fields(args), "-f", "dash", "-seg_duration", "2",
-		"-hls_playlist", "1", "-adaptation_sets", "id=0,streams=v id=1,streams=a", "clip.mpd")...)
+		"-hls_playlist", "1", "-adaptation_sets", "id=0,streams=v", "clip.mpd")...)
 	return dir
 }
 
