@@ -88,11 +88,10 @@ func TestTheImageReachesTLSAndExports(t *testing.T) {
 	if !*buildImage {
 		t.Skip("-image runs it")
 	}
-	pemFile, port := writeCertificate(t), valkeytest.FreePort(t)
-	valkeytest.Start(t, "--tls-port", port, "--tls-cert-file", pemFile, "--tls-key-file", pemFile,
-		"--tls-auth-clients", "no")
-	must(t, os.Chmod(pemFile, 0o644))
-	im := newImage(t, pemFile)
+	authority := valkeytest.NewAuthority(t)
+	port := valkeytest.Start(t).ServeTLS(authority.Issue("127.0.0.1"))
+	must(t, os.Chmod(authority.File, 0o644))
+	im := newImage(t, authority.File)
 	if info, err := os.Stat(filepath.Join(im.root, "tmp")); err != nil || info.Mode() != os.ModeDir|os.ModeSticky|0o777 {
 		t.Errorf("/tmp is not for every user: %v", err)
 	}

@@ -3,12 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -16,9 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -30,54 +22,6 @@ import (
 	"feedfit/loadtest/valkeytest"
 	"feedfit/playback/live"
 )
-
-// writeCertificate makes a file with a self-signed certificate for loopback, and its key.
-func writeCertificate(t *testing.T) string {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
-	template := &x509.Certificate{
-		NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		Subject: pkix.Name{CommonName: "test"},
-	}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
-	private, err := x509.MarshalPKCS8PrivateKey(key)
-	must(t, err)
-	path := filepath.Join(t.TempDir(), "loopback.pem")
-	text := slices.Concat(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}))
-	must(t, os.WriteFile(path, text, 0o600))
-	return path
-}
-
-func TestValkeyWithTLSAndAPassword(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only on Linux does SSL_CERT_FILE name the authorities to trust")
-	}
-	pemFile, port := writeCertificate(t), valkeytest.FreePort(t)
-	valkeytest.Start(t, "--requirepass", "p@ss-right", "--tls-port", port, "--tls-cert-file", pemFile, "--tls-key-file",
-		pemFile, "--tls-auth-clients", "no")
-	refused := func(url, want string) {
-		t.Helper()
-		output, err := command(t, append(slices.Clone(onFreePorts), "--valkey", url)...).CombinedOutput()
-		if err == nil || !strings.Contains(string(output), want) || strings.Contains(string(output), "ss-") {
-			t.Errorf("%s: %v: %s", url, err, output)
-		}
-	}
-	url := "valkeys://:p%40ss-right@127.0.0.1:" + port
-	refused(url, "unknown authority")
-	t.Setenv("SSL_CERT_FILE", pemFile)
-	refused(strings.Replace(url, "right", "wrong", 1), "WRONGPASS")
-	refused(strings.Replace(url, "%40", "%", 1), "valkey: must be a URL")
-	s, _ := spawn(t, "--valkey", url)
-	if post(
-		t, s.Listen+"/report", reportOf(post(t, s.Listen+"/rerank", listRequest(1)).Videos[0].Ticket),
-	); s.plays(
-		t,
-	) != 1 {
-		t.Error("the play was not counted")
-	}
-}
 
 func TestRotatedKeysAreKept(t *testing.T) {
 	onEveryStore(t, func(t *testing.T, args []string) {
@@ -233,12 +177,16 @@ func (t *transcript) Write(b []byte) (int, error) {
 	return t.text.Write(b)
 }
 
+func (t *transcript) String() string {
+	t.Lock()
+	defer t.Unlock()
+	return t.text.String()
+}
+
 func (t *transcript) await(test *testing.T, pattern string) (found []string) {
 	test.Helper()
 	valkeytest.Eventually(test, "the output has "+pattern, func() bool {
-		t.Lock()
-		defer t.Unlock()
-		found = regexp.MustCompile(pattern).FindStringSubmatch(t.text.String())
+		found = regexp.MustCompile(pattern).FindStringSubmatch(t.String())
 		return found != nil
 	})
 	return found

@@ -40,7 +40,7 @@ func (c *connection) configure(options valkey.ClientOption) {
 func dialYielding(ctx context.Context, addr string, dialer *net.Dialer, config *tls.Config) (net.Conn, error) {
 	dial := dialer.DialContext
 	if config != nil {
-		dial = (&tls.Dialer{NetDialer: dialer, Config: config}).DialContext
+		dial = (&tls.Dialer{NetDialer: dialer, Config: nodeTLS(config, addr)}).DialContext
 	}
 	conn, err := dial(ctx, "tcp", addr)
 	if err != nil {
@@ -80,24 +80,6 @@ func (c *connection) dial() error {
 		go (*old).Close() // Close waits for the calls under way.
 	}
 	return nil
-}
-
-// warmConnections opens a connection to every node, so that no plan spends its budget on dialling. It returns the nodes
-// that keep no append-only file.
-func (c *connection) warmConnections() (withoutAOF []string) {
-	client, err := c.Client()
-	if err != nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), checkEvery)
-	defer cancel()
-	for addr, node := range client.Nodes() {
-		info, err := node.Do(ctx, node.B().Info().Section("persistence").Build()).ToString()
-		if err == nil && strings.Contains(info, "aof_enabled:0") {
-			withoutAOF = append(withoutAOF, addr)
-		}
-	}
-	return withoutAOF
 }
 
 // isServerError says whether err is a reply from the server that starts with one of codes.

@@ -23,6 +23,8 @@ type Valkey struct {
 	log      *playlog.Valkey
 	id       string // id names this replica.
 	down     atomic.Bool
+	nodes    nodes       // only for the goroutine that watches
+	evicts   atomic.Bool // some node may evict plays
 	stop     context.CancelFunc
 	watching sync.WaitGroup
 }
@@ -86,16 +88,23 @@ func newValkey(options valkey.ClientOption, maxPlays int) *Valkey {
 }
 
 // OpenValkey upgrades an older format, and then watches over the connection until Close. It starts
-// without a Valkey that is merely absent or full, but not with one that refuses it.
+// without a Valkey that is merely absent or full, but not with one that refuses it or may evict its plays.
 func OpenValkey(options valkey.ClientOption, maxPlays int, log *slog.Logger) (*Valkey, error) {
 	v := newValkey(options, maxPlays)
-	err := v.check(true, log)
+	err := v.dial()
+	if err == nil {
+		client := *v.client.Load()
+		v.nodes = v.nodes.inspect(client, bulkTimeout)
+		if err := v.nodes.evictionError(); err != nil { // First, since an upgrade shuts out the replicas that still run.
+			client.Close()
+			return nil, err
+		}
+		err = v.check(false, log)
+	}
 	if isPermanent(err) {
 		return nil, errors.Join(err, v.Close())
 	}
-	for _, node := range v.warmConnections() {
-		log.Warn("if Valkey crashes it will lose acknowledged plays; set appendonly yes and appendfsync always", "node", node)
-	}
+	v.nodes.logRisks(nil, log)
 	ctx, stop := context.WithCancel(context.Background())
 	v.stop = stop
 	v.recordHealth(err, log)
@@ -120,7 +129,7 @@ func (v *Valkey) watch(ctx context.Context, err error, log *slog.Logger) {
 			lastReply = time.Now()
 		}
 		v.recordHealth(err, log)
-		v.warmConnections()
+		v.inspectNodes(log)
 	}
 }
 
@@ -147,8 +156,18 @@ func (v *Valkey) recordHealth(err error, log *slog.Logger) {
 	}
 }
 
-// Up says whether every shard would have taken a play at the last check.
-func (v *Valkey) Up() bool { return !v.down.Load() }
+// inspectNodes finds a risk that came with a failover or a new setting. Plays are still taken, as most survive.
+func (v *Valkey) inspectNodes(log *slog.Logger) {
+	if client, err := v.Client(); err == nil {
+		before := v.nodes
+		v.nodes = before.inspect(client, checkEvery)
+		v.nodes.logRisks(before, log)
+		v.evicts.Store(v.nodes.evictionError() != nil)
+	}
+}
+
+// Up says whether every shard would have taken a play, and kept it, at the last check.
+func (v *Valkey) Up() bool { return !v.down.Load() && !v.evicts.Load() }
 
 // Log gives the play log.
 func (v *Valkey) Log() playlog.Log { return v.log }

@@ -126,6 +126,9 @@ return 0`)
 // ImportValkey fills a Valkey that has no state. It leaves nothing there unless the export is complete and undamaged.
 func ImportValkey(options valkey.ClientOption, export *Export) error {
 	return withValkey(options, func(v *Valkey) error {
+		if err := v.nodes.inspect(*v.client.Load(), bulkTimeout).evictionError(); err != nil {
+			return err
+		}
 		_, err := v.run(bulkTimeout, beginImportScript, v.id)
 		if errors.Is(err, ErrConflict) {
 			const advice = "stop the replicas, and delete the keys " + keyPrefix + "*"
