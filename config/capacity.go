@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -109,12 +108,12 @@ func (v *values) valkey() *valkey.ClientOption {
 			"or valkeys://… for TLS, with any @/?#% in the password percent-encoded"))
 		return nil
 	}
-	if password := strings.TrimSpace(os.Getenv("FEEDFIT_VALKEY_PASSWORD")); password != "" {
+	if password := v.secret("FEEDFIT_VALKEY_PASSWORD"); password != "" {
 		options.Password = password
 	}
 	// Sentinels have passwords of their own, which are usually the same. One that has none accepts any.
 	options.Sentinel.Username, options.Sentinel.Password = options.Username, options.Password
-	if password := strings.TrimSpace(os.Getenv("FEEDFIT_SENTINEL_PASSWORD")); password != "" {
+	if password := v.secret("FEEDFIT_SENTINEL_PASSWORD"); password != "" {
 		options.Sentinel.Username, options.Sentinel.Password = "", password
 	}
 	return &options

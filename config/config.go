@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +27,8 @@ type Serve struct {
 	ValkeyBudget  time.Duration
 	Pyroscope     *url.URL // Pyroscope is nil when no profiles are sent.
 	Main, Admin   Listener
+	Public        *net.TCPAddr // nil if tickets have no listener of their own
+	MetricsKeys   []string
 	DataDir       string // DataDir is "" when the user has no home to keep it in.
 	Learning      live.Settings
 	Patience      rerank.Patience
@@ -49,6 +50,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	addDataDirFlag(flags)
 	flags.String("listen", "127.0.0.1:8080", "`address` of /rerank and /report; off loopback it needs FEEDFIT_API_KEY")
 	flags.String("admin-listen", "127.0.0.1:8081", "`address` of the admin API; off loopback it needs FEEDFIT_ADMIN_KEY")
+	flags.String("public-listen", "", "`address` for apps, with only /report and the ticketed /cmcd")
 	addValkeyFlag(flags)
 	flags.Duration("valkey-budget", 8*time.Millisecond, "how long a plan waits for Valkey before it does without")
 	flags.String("pyroscope", "", "`URL` of a Pyroscope server to send profiles to")
@@ -79,7 +81,7 @@ func Demo(args ...string) (Serve, error) {
 		return Serve{}, err
 	}
 	s, err := v.serve()
-	for _, addr := range []*net.TCPAddr{s.Main.Addr, s.Admin.Addr} {
+	for _, addr := range []*net.TCPAddr{s.Main.Addr, s.Admin.Addr, s.Public} {
 		if addr != nil && !addr.IP.IsLoopback() {
 			return s, fmt.Errorf("the demo listens only on loopback, and not on %v", addr)
 		}
@@ -103,24 +105,30 @@ func (v *values) serve() (Serve, error) {
 		ShutdownDelay: v.duration("shutdown-delay", 0),
 		JSONLogs:      v.choice("log-format", "text", "json") == "json",
 	}
+	s.MetricsKeys = v.metricsKeys(s.Main, s.Admin)
+	if v.GetString("public-listen") != "" {
+		s.Public = v.address("public-listen")
+	}
 	s.Learning = v.learning(&s)
 	return s, v.err()
 }
 
-// listener takes its key from the environment alone: a flag would show in the
-// process list, and a settings file tends to be committed.
+// listener refuses an address that others can reach, unless it has a key.
 func (v *values) listener(name, keyVariable string) Listener {
-	text := v.GetString(name)
-	addr, err := net.ResolveTCPAddr("tcp", text)
-	if err != nil || text == "" {
+	l := Listener{v.address(name), v.keys(keyVariable)}
+	isSet := strings.TrimSpace(os.Getenv(keyVariable)+os.Getenv(keyVariable+"_FILE")) != ""
+	if l.Addr != nil && !l.Addr.IP.IsLoopback() && !isSet {
+		v.faults = append(v.faults, fmt.Errorf("%s: %s is not a loopback address, so %s or %[3]s_FILE must be set",
+			name, v.GetString(name), keyVariable))
+	}
+	return l
+}
+
+func (v *values) address(name string) *net.TCPAddr {
+	addr, err := net.ResolveTCPAddr("tcp", v.GetString(name))
+	if err != nil || v.GetString(name) == "" {
 		v.require(false, name, "a host and port such as 127.0.0.1:8080")
-		return Listener{}
+		return nil
 	}
-	key := strings.TrimSpace(os.Getenv(keyVariable))
-	if key == "" && !addr.IP.IsLoopback() {
-		v.faults = append(v.faults,
-			fmt.Errorf("%s: %s is not a loopback address, so %s must be set", name, text, keyVariable))
-	}
-	previous := strings.TrimSpace(os.Getenv(keyVariable + "_PREVIOUS"))
-	return Listener{addr, slices.DeleteFunc([]string{key, previous}, func(key string) bool { return key == "" })}
+	return addr
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/pflag"
 	"github.com/valkey-io/valkey-go"
@@ -37,7 +36,7 @@ func LoadData(flags *pflag.FlagSet) (Data, error) {
 	if err != nil {
 		return Data{}, err
 	}
-	d := Data{v.GetString("data-dir"), v.valkey(), strings.TrimSpace(os.Getenv("FEEDFIT_ADMIN_KEY"))}
+	d := Data{v.GetString("data-dir"), v.valkey(), v.secret("FEEDFIT_ADMIN_KEY")}
 	v.require(d.Dir != "" || d.Valkey != nil, "data-dir", "a folder")
 	return d, v.err()
 }

@@ -74,5 +74,8 @@ func (s server) readyz(w http.ResponseWriter, r *http.Request) error {
 	if s.Gate.Draining() {
 		return problem.New(http.StatusServiceUnavailable, "shutting down")
 	}
+	if r.URL.Query().Has("tickets") && len(s.Feed.Keys()) == 0 {
+		return problem.New(http.StatusServiceUnavailable, "the store has not been reached, so there are no tickets yet")
+	}
 	return healthz(w, r)
 }

@@ -35,6 +35,13 @@ func listen(
 		return fmt.Errorf("%w; --admin-listen changes the address", err)
 	}
 	defer adminSocket.Close()
+	var publicSocket *net.TCPListener
+	if settings.Public != nil {
+		if publicSocket, err = net.ListenTCP("tcp", settings.Public); err != nil {
+			return fmt.Errorf("%w; --public-listen changes the address", err)
+		}
+		defer publicSocket.Close()
+	}
 	if err := p.announce(adminSocket.Addr().String()); err != nil {
 		log.Warn("feedfit export will not find this service", "cause", err)
 	}
@@ -77,16 +84,25 @@ func listen(
 	adminRoutes := admin.Routes(admin.Options{
 		Learner: p.learner, Export: p.store.Export, Playground: handlers.Playground(options), Describe: handlers.Describe,
 		Metrics: options.Metrics.Handler(), Keys: settings.Admin.Keys, Log: log, Simulated: settings.Simulated,
-		Priors: p.regions.Priors, Forget: handlers.Forget(options, p.learner.Append),
+		MetricsKeys: settings.MetricsKeys,
+		Priors:      p.regions.Priors, Forget: handlers.Forget(options, p.learner.Append),
 	})
 	mainLimits := admission.ServerLimits{MaxConnections: settings.MaxConnections, WriteTimeout: 15 * time.Second}
-	mainServer := admission.NewServer(mainSocket, routes, mainLimits, log)
+	var servers []*admission.Server // of plans and reports
+	addresses := []any{"listen", mainSocket.Addr().String(), "admin", adminSocket.Addr().String()}
+	if publicSocket != nil {
+		mainLimits.MaxConnections = (settings.MaxConnections + 1) / 2
+		servers = append(servers, admission.NewServer(publicSocket, handlers.Public(routes, log), mainLimits, log))
+		addresses = append(addresses, "public", publicSocket.Addr().String())
+	}
+	servers = append(servers, admission.NewServer(mainSocket, routes, mainLimits, log))
 	adminLimits := admission.ServerLimits{MaxConnections: 128, WriteTimeout: 10 * time.Minute}
 	adminServer := admission.NewServer(adminSocket, adminRoutes, adminLimits, log)
-	failed := make(chan error, 2)
-	go func() { failed <- mainServer.Serve() }()
-	go func() { failed <- adminServer.Serve() }()
-	log.Info("serving", "listen", mainSocket.Addr().String(), "admin", adminSocket.Addr().String(), "version", version())
+	failed := make(chan error, len(servers)+1)
+	for _, server := range append(servers, adminServer) {
+		go func() { failed <- server.Serve() }()
+	}
+	log.Info("serving", append(addresses, "version", version())...)
 	started(mainSocket.Addr().String(), adminSocket.Addr().String())
 
 	select {
@@ -99,10 +115,13 @@ func listen(
 	gate.AwaitQuiet()
 	grace, cancel := context.WithTimeout(upkeep, shutdownGrace)
 	defer cancel()
-	if mainServer.Shutdown(grace) != nil {
-		log.Warn("cut off the requests that had stalled")
+	for _, server := range servers {
+		if server.Shutdown(grace) != nil {
+			log.Warn("cut off the requests that had stalled")
+		}
+		err = errors.Join(err, server.Close())
 	}
-	return errors.Join(err, mainServer.Close(), adminServer.Close())
+	return errors.Join(err, adminServer.Close())
 }
 
 // sleep says whether ctx is still live.

@@ -42,6 +42,10 @@ func newServe() *cobra.Command {
 		},
 	}
 	config.AddFlags(cmd.Flags())
+	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
+		cmd.Printf("Usage:\n  %s\n\nExamples:\n%s\n%s", cmd.UseLine(), cmd.Example, config.GroupedUsages(cmd.Flags()))
+		return nil
+	})
 	return cmd
 }
 

@@ -1,5 +1,5 @@
 # Two replicas on Valkey, watched by Prometheus and Pyroscope. Every port is published on loopback only.
-#   FEEDFIT_API_KEY=… FEEDFIT_ADMIN_KEY=… VALKEY_PASSWORD=… docker compose up --build
+#   FEEDFIT_API_KEY=… FEEDFIT_ADMIN_KEY=… FEEDFIT_METRICS_KEY=… VALKEY_PASSWORD=… docker compose up --build
 name: feedfit
 
 x-replica: &replica
@@ -11,6 +11,7 @@ x-replica: &replica
   environment:
     FEEDFIT_API_KEY: ${FEEDFIT_API_KEY:?set it to a secret}
     FEEDFIT_ADMIN_KEY: ${FEEDFIT_ADMIN_KEY:?set it to a secret}
+    FEEDFIT_METRICS_KEY: ${FEEDFIT_METRICS_KEY:?set it to another secret}
     FEEDFIT_ADMIN_LISTEN: ":8081"
     FEEDFIT_VALKEY: valkey://valkey:6379
     FEEDFIT_VALKEY_PASSWORD: ${VALKEY_PASSWORD:?set it to a secret}
@@ -41,14 +42,14 @@ services:
   prometheus:
     image: prom/prometheus
     ports: ["127.0.0.1:9090:9090"]
-    secrets: [admin_key]
+    secrets: [metrics_key]
     volumes:
       - ./prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ./alerts.yml:/etc/prometheus/alerts.yml:ro
 
 secrets:
-  admin_key:
-    environment: FEEDFIT_ADMIN_KEY
+  metrics_key:
+    environment: FEEDFIT_METRICS_KEY
 
 volumes:
   valkey:

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/pprof"
 	"os"
+	"slices"
 
 	pyroscope "github.com/grafana/pyroscope-go/http/pprof"
 
@@ -25,16 +26,17 @@ import (
 
 // Options are what the routes need.
 type Options struct {
-	Learner    *live.Host
-	Export     func(io.Writer) error
-	Priors     func() *regions.Priors
-	Playground endpoint.Func
-	Forget     endpoint.Func
-	Describe   endpoint.Func // Describe serves the main listener's OpenAPI document, to which the admin document refers.
-	Metrics    http.Handler
-	Keys       []string // Keys are the listener's bearer keys. With none, it is open to this machine.
-	Log        *slog.Logger
-	Simulated  bool // Simulated makes the dashboard say that its data is simulated.
+	Learner     *live.Host
+	Export      func(io.Writer) error
+	Priors      func() *regions.Priors
+	Playground  endpoint.Func
+	Forget      endpoint.Func
+	Describe    endpoint.Func // Describe serves the main listener's OpenAPI document, to which the admin document refers.
+	Metrics     http.Handler
+	Keys        []string // Keys are the listener's bearer keys. With none, it is open to this machine.
+	MetricsKeys []string // bearer keys that open only /metrics
+	Log         *slog.Logger
+	Simulated   bool // Simulated makes the dashboard say that its data is simulated.
 }
 
 type server struct{ Options }
@@ -69,11 +71,17 @@ func Routes(o Options) http.Handler {
 		r.ServeHTTP(w, req)
 		return nil
 	})
-	routes = admission.RequireKey(o.Keys, "FEEDFIT_ADMIN_KEY", routes)
 	if len(o.Keys) == 0 {
-		return handle(endpoint.RequireLocalName(routes))
+		return handle(endpoint.RequireLocalName(admission.RequireKey(nil, "", routes)))
 	}
-	return handle(endpoint.OrPassword(routes))
+	metrics := admission.RequireKey(slices.Concat(o.Keys, o.MetricsKeys), "FEEDFIT_METRICS_KEY", routes)
+	rest := admission.RequireKey(o.Keys, "FEEDFIT_ADMIN_KEY", routes)
+	return handle(endpoint.OrPassword(func(w http.ResponseWriter, req *http.Request) error {
+		if req.URL.EscapedPath() == "/metrics" {
+			return metrics(w, req)
+		}
+		return rest(w, req)
+	}))
 }
 
 //go:embed openapi.json

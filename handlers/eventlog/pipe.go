@@ -28,8 +28,9 @@ func openPipe(path string) (*pipe, error) {
 // open does nothing unless the path leads to another pipe than the open one. It does not wait for a reader.
 func (p *pipe) open() error {
 	info, err := os.Stat(p.path)
+	replaced := err == nil && !os.SameFile(info, p.info)
 	switch {
-	case p.file != nil && (err != nil || os.SameFile(info, p.info)):
+	case p.file != nil && !replaced:
 		return nil
 	case err != nil:
 		return err
