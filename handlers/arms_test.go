@@ -102,8 +102,9 @@ func TestShadowModeServesListsAsSentAndCountsThePlan(t *testing.T) {
 	equal(t, "with no client", s.armed(t, `"bandwidth_kbps":1e6,"rtt_ms":1,"max_preload_ms":3000,`).Strategy, "as_sent")
 
 	body := s.post("/rerank", `{"client_id":"u","player":{"segment_ms":2000},"candidates":[{"id":1,"score":1,
-		"duration_ms":9000,"renditions":[{"id":"a","size_bytes":9e5,"bitrate_kbps":800},{"id":"b","size_bytes":45e4,"bitrate_kbps":400}]}]}`).Body.String()
-	for _, field := range []string{`"ticket"`, `"rendition"`, `"ladder"`, `"preload_ms"`, `"preload_bytes"`, `"buffer_ms"`} {
+		"duration_ms":9000,"renditions":[{"id":"a","size_bytes":9e5,"bitrate_kbps":800},
+		{"id":"b","size_bytes":45e4,"bitrate_kbps":400}]}]}`).Body.String()
+	for _, field := range strings.Fields(`"ticket" "rendition" "ladder" "preload_ms" "preload_bytes" "buffer_ms"`) {
 		equal(t, body+" has "+field, strings.Contains(body, field), field == `"ticket"`)
 	}
 

@@ -42,8 +42,8 @@ func (s *site) visit(t *testing.T, client int, fields string, play func(a *armed
 			plays = append(plays, fmt.Sprintf(`{"ticket":%q,%s}`, v.Ticket, part))
 		}
 	}
-	equal(t, "skipped", s.ok(t, "/report", `{"ticket":%q,"plays":[%s]}`, a.Videos[0].Ticket, strings.Join(plays, ",")).skips(),
-		"[]")
+	receipt := s.ok(t, "/report", `{"ticket":%q,"plays":[%s]}`, a.Videos[0].Ticket, strings.Join(plays, ","))
+	equal(t, "skipped", receipt.skips(), "[]")
 }
 
 // hours has 100 clients visit in each, and gives the status at the end.

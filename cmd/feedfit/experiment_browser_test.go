@@ -24,8 +24,9 @@ func TestTheDashboardFollowsARollout(t *testing.T) {
 	b.open(s.Admin)
 	b.sees("This shows once 50 clients in each arm have")
 	v.visit(200, 1600, s)
-	b.sees(`Overview.*Measured gain from planning\s+A (gain|trade): .*waiting down.*%\s+watch time per client.*Predicted gain`,
-		`−[\d.]+%\s+waiting per video, −[\d.]+% to −`, `poor\s+[+−][\d.]+% `, `[34]\.\d s\s+of waiting past`, "as learnt")
+	b.sees(`Overview.*Measured gain from planning\s+A (gain|trade): .*waiting down.*watch time per client.*Predicted gain`,
+		`−[\d.]+%\s+waiting per video, −[\d.]+% to −`,
+		`poor\s+[+−][\d.]+% `, `[34]\.\d s\s+of waiting past`, "as learnt")
 	b.lacks("Do not trust|Shadow mode")
 	b.look("experiment")
 	b.click("Restart experiment", "Restart")
