@@ -18,8 +18,7 @@ const (
 	mostStartMargin = 5.0
 	// calmSwing is the swing under which a link has less of that risk.
 	calmSwing = 0.11
-	// blindCaution scales the cost of waiting in a first rendition that
-	// the player takes with nothing measured, and must keep for the whole video.
+	// blindCaution scales the cost of waiting in a first rendition that the player takes with nothing measured.
 	blindCaution = 12.0
 	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
 	equalWorth = 0.04
@@ -138,7 +137,8 @@ func (m *model) chooseFirst(c *clip) {
 	share, caution := 1.0, 1.0
 	if m.Picks == EachSegment {
 		share = 1 - h.lost
-	} else if c.blind {
+	}
+	if c.blind {
 		caution = blindCaution
 	}
 	worth := func(r *rung) (value float64) {
