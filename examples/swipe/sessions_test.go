@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"gonum.org/v1/gonum/stat"
 
 	"feedfit/handlers/client"
 	"feedfit/loadtest/replay"
@@ -33,34 +35,50 @@ type view struct {
 	PreloadMs, FetchedMs          float64 // as planned, and as the viewer arrived
 	StartupMs, StallMs, WatchedMs float64
 	OverranMs                     float64 // how far it played past its data, which must be next to nothing
-	Bytes                         float64
+	Bytes, UnseenBytes            float64 // its own, and those preloaded as the viewer left it
+	PlayMs                        float64 // as long as the viewer wanted
+	GaveUp                        bool
 	WorthMs                       float64 // watch time, by 0.9 for each halving of the bitrate, as in feedfit replay
 }
 
-// pair is the views of one viewer, or of several, in each app.
+// pair is one viewer's session in each app.
 type pair struct{ Tuned, Planned []view }
 
-func join(pairs []pair) (all pair) {
-	for _, p := range pairs {
-		all = pair{append(all.Tuned, p.Tuned...), append(all.Planned, p.Planned...)}
+// tally sums views, each by the chance of reaching it.
+type tally struct{ videos, waitedMs, watchedMs, worthMs, bytes, overranMs float64 }
+
+// add counts a session that was played to its end. That has the same mean as drawing where the viewer tires or
+// leaves, and far less noise.
+func (t *tally) add(views []view) {
+	const tires, tiresAfterBrief, briefMs = 1.0 / 40, 3.0 / 40, 3000 // as in docs/replay.md
+	reach := 1.0
+	for place, v := range views {
+		stays := 1 - tires
+		if v.PlayMs < briefMs {
+			stays = 1 - tiresAfterBrief
+		}
+		if v.GaveUp {
+			stays *= 1 - rerank.DefaultPatience().LeaveShare
+		}
+		if place == len(views)-1 {
+			stays = 0
+		}
+		t.videos += reach
+		t.waitedMs += reach * (v.StartupMs + v.StallMs)
+		t.watchedMs += reach * v.WatchedMs
+		t.worthMs += reach * v.WorthMs
+		t.bytes += reach * (v.Bytes + (1-stays)*v.UnseenBytes)
+		t.overranMs += reach * v.OverranMs
+		reach *= stays
 	}
-	return all
 }
 
-// tally sums views.
-type tally struct{ videos, startupMs, waitedMs, watchedMs, worthMs, bytes, overranMs float64 }
-
-func tallyOf(views []view) (t tally) {
-	for _, v := range views {
-		t.videos++
-		t.startupMs += v.StartupMs
-		t.waitedMs += v.StartupMs + v.StallMs
-		t.watchedMs += v.WatchedMs
-		t.worthMs += v.WorthMs
-		t.bytes += v.Bytes
-		t.overranMs += v.OverranMs
+func tallies(pairs []pair) (tuned, planned tally) {
+	for _, p := range pairs {
+		tuned.add(p.Tuned)
+		planned.add(p.Planned)
 	}
-	return t
+	return tuned, planned
 }
 
 func (t tally) waitMs() float64 { return t.waitedMs / t.videos }
@@ -130,18 +148,19 @@ func TestShortSessionsPlayInBothApps(t *testing.T) {
 	data, protocol := loadForReplay(t, s.clips, ""), replay.DefaultOptions(rerank.Stream)
 	v := data.Viewer(&data.Files[0], 0, &protocol)
 	v.Link, v.Offers, v.PatienceMs = session.Steady(kbps), v.Offers[:2], slices.Repeat([]float64{30_000}, 8)
-	clear(v.Tires)
-	clear(v.TiresIfBrief)
 	for _, offer := range v.Offers {
 		for i := range offer {
 			offer[i].PlayMs = playMs
 		}
 	}
 	both := play(t, s, []replay.Viewer{v})[0]
-	for _, app := range []tally{tallyOf(both.Tuned), tallyOf(both.Planned)} {
-		t.Logf("%+v", app)
+	for _, views := range [][]view{both.Tuned, both.Planned} {
+		var app tally
+		app.add(views)
 		linkUse := app.bytes / (kbps / 8 * (app.watchedMs + app.waitedMs))
-		if app.videos != 8 || app.watchedMs < 8*playMs || app.waitedMs < 100 || linkUse < 0.1 || linkUse > 1.1 {
+		// Each brief view tires 3 viewers in 40, so 8 places are worth 6.19.
+		if math.Abs(app.videos-6.19) > 0.01 || app.watchedMs < 6*playMs || app.waitedMs < 100 ||
+			linkUse < 0.1 || linkUse > 1.1 {
 			t.Errorf("%+v, which is %.2f of what the link could carry", app, linkUse)
 		}
 	}
@@ -185,35 +204,44 @@ func BenchmarkWaiting(b *testing.B) {
 }
 
 func logFigures(b *testing.B, pairs []pair) {
-	all := join(pairs)
-	if sum := tallyOf(slices.Concat(all.Tuned, all.Planned)); sum.overranMs > 0.05*sum.waitedMs {
-		b.Errorf("Chromium hid %.0f ms of stalls, beside %.0f ms of waiting", sum.overranMs, sum.waitedMs)
+	tuned, planned := tallies(pairs)
+	if hiddenMs, waitedMs := tuned.overranMs+planned.overranMs, tuned.waitedMs+planned.waitedMs; hiddenMs > 0.05*waitedMs {
+		b.Errorf("Chromium hid %.0f ms of stalls, beside %.0f ms of waiting", hiddenMs, waitedMs)
 	}
-	b.Logf("Chromium: %.0f and %.0f ms a video, over %d and %d videos",
-		tallyOf(all.Tuned).waitMs(), tallyOf(all.Planned).waitMs(), len(all.Tuned), len(all.Planned))
-	preloaded := slices.DeleteFunc(slices.Concat(all.Tuned, all.Planned), func(v view) bool { return v.FetchedMs == 0 })
+	b.Logf("Chromium, %d viewers: %.0f and %.0f ms a video", len(pairs), tuned.waitMs(), planned.waitMs())
+	var startsMs []float64
+	for _, p := range pairs {
+		for _, v := range slices.Concat(p.Tuned, p.Planned) {
+			if v.FetchedMs > 0 {
+				startsMs = append(startsMs, v.StartupMs)
+			}
+		}
+	}
 	b.Logf("Chromium: a preloaded video started in %.0f ms on average. Much over 50 means that the machine was too busy.",
-		tallyOf(preloaded).startupMs/float64(len(preloaded)))
+		stat.Mean(startsMs, nil))
 	for name, figure := range map[string]func(tally) float64{
 		"waiting":    tally.waitMs,
 		"watch-time": func(t tally) float64 { return t.worthMs },
 		"data":       func(t tally) float64 { return t.bytes / t.worthMs },
 	} {
-		ratio := func(p pair) float64 { return figure(tallyOf(p.Planned)) / figure(tallyOf(p.Tuned)) }
+		ratio := func(pairs []pair) float64 {
+			tuned, planned := tallies(pairs)
+			return figure(planned) / figure(tuned)
+		}
 		low, high := interval(pairs, ratio)
-		b.Logf("Chromium: %s %.3f (%.3f to %.3f)", name, ratio(all), low, high)
-		b.ReportMetric(ratio(all), name)
+		b.Logf("Chromium: %s %.3f (%.3f to %.3f)", name, ratio(pairs), low, high)
+		b.ReportMetric(ratio(pairs), name)
 	}
 }
 
 // interval is 95%, from resamples of whole viewers.
-func interval(pairs []pair, figure func(pair) float64) (low, high float64) {
+func interval(pairs []pair, figure func([]pair) float64) (low, high float64) {
 	rng, figures, resample := rand.New(rand.NewPCG(1, 0)), make([]float64, 2000), make([]pair, len(pairs))
 	for i := range figures {
 		for j := range resample {
 			resample[j] = pairs[rng.IntN(len(pairs))]
 		}
-		figures[i] = figure(join(resample))
+		figures[i] = figure(resample)
 	}
 	slices.Sort(figures)
 	return figures[len(figures)/40], figures[len(figures)*39/40]

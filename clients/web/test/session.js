@@ -1,9 +1,10 @@
 // Acts out the viewers of docs/replay.md's stream protocol, with real video. examples/swipe gives their draws.
+// No viewer leaves early: each view is weighed afterwards by the chance of reaching it.
 
 import { Feed } from 'feedfit';
 
 import { tunedApp } from '/lane.js';
-import { post, sleep } from './helpers.js';
+import { post, sleep, sum } from './helpers.js';
 
 export function playAll(viewers) {
   return Promise.all(
@@ -15,7 +16,7 @@ export function playAll(viewers) {
   );
 }
 
-async function playSession({ Kind, History, Offers, PatienceMs, Leaves, Tires, TiresIfBrief }, viewer, tuned) {
+async function playSession({ Kind, History, Offers, PatienceMs }, viewer, tuned) {
   const path = `/viewers/${crypto.randomUUID()}/drawn`;
   // Chromium lets a silent video that is out of sight run on past its data, with no stall.
   const stage = document.body.appendChild(document.createElement('span'));
@@ -43,22 +44,19 @@ async function playSession({ Kind, History, Offers, PatienceMs, Leaves, Tires, T
     while (place > 0 && !feed.next()) await sleep(10);
     const listWaitMs = performance.now() - swipedAt;
     const view = await watch(feed.current, patienceMs);
-    views.push({ ...view, startupMs: view.startupMs + listWaitMs });
-    const tires = feed.current.video.playMs < 3000 ? TiresIfBrief : Tires;
-    if (tires[place] || (view.gaveUp && Leaves[place])) break;
+    const unseenBytes = sum(feed.upcoming.map(({ bytes }) => bytes));
+    views.push({ ...view, startupMs: view.startupMs + listWaitMs, unseenBytes });
   }
-  const unseen = feed.upcoming;
   feed.close();
   stage.remove();
-  for (const clip of unseen) views.at(-1).clips.push(clip);
-  return views.map(({ clips, ...view }) => ({ ...view, bytes: clips.reduce((sum, clip) => sum + clip.bytes, 0) }));
+  return views.map(({ clip, ...view }) => ({ ...view, bytes: clip.bytes }));
 }
 
 /** Watches until the viewer has had enough of the video, or of waiting. A video that fails uses up their patience. */
 async function watch(clip, patienceMs) {
   const { renditions, playMs } = clip.video;
   const { preloadMs, fetchedMs } = clip;
-  const view = { clips: [clip], preloadMs, fetchedMs, watchedMs: 0, worthMs: 0, overranMs: 0 };
+  const view = { clip, playMs, preloadMs, fetchedMs, watchedMs: 0, worthMs: 0, overranMs: 0 };
   for (;;) {
     const { startup_ms: startupMs, stall_ms: stallMs, watch_ms: watchedMs } = clip.viewing.metrics();
     if (watchedMs > view.watchedMs) {
