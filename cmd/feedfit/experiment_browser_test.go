@@ -23,7 +23,7 @@ func TestTheDashboardFollowsARollout(t *testing.T) {
 	s, _ = start(t, "--data-dir", dir, "--control-share", "0.5")
 	b.open(s.Admin)
 	b.sees("This shows once 50 clients in each arm have")
-	v.visit(200, 1600, s)
+	v.visit(200, 3000, s) // enough give-ups to know the patience within 15%
 	b.sees(`Overview.*Measured gain from planning\s+A (gain|trade): .*waiting down.*watch time per client.*Predicted gain`,
 		`−[\d.]+%\s+waiting per video, −[\d.]+% to −`,
 		`poor\s+[+−][\d.]+% `, `[34]\.\d s\s+of waiting past`, "as learnt")
