@@ -21,6 +21,7 @@ type Forecast struct {
 	RTTMs    float64
 	SlowKbps float64 // a slow average, for sorting clients into clusters
 	Source   Source
+	Stale    bool    // nothing was measured in this sitting, so the client's player has no measure of its own
 	Spread   float64 // the scale of the level's distribution, over the median's level
 	Upside   float64 // added to Spread above the median, where the link may be faster than it could show
 

@@ -26,11 +26,3 @@ func (h *History) MeterKbps(now time.Time, network Network) (float64, bool) {
 	}
 	return min(fast.sum/(1-fast.left), slow.sum/(1-slow.left)), true
 }
-
-// sittingMs is the pause after which an app has most likely been closed.
-const sittingMs = 1_800_000
-
-// Stale says whether the link was last measured so long ago that the client's player starts with no measure of its own.
-func (h *History) Stale(now time.Time, network Network) bool {
-	return h.evidence(network, h.elapsedMs(now), sittingMs).newestMs > sittingMs
-}

@@ -68,6 +68,9 @@ const (
 	varianceDecayMs  = 18e5 // the age at which the variance is halfway to the prior's
 )
 
+// sittingMs is the pause after which an app has most likely been closed.
+const sittingMs = 1_800_000
+
 // CallerForecast is the forecast around a rate that the caller measured itself.
 func CallerForecast(kbps, rttMs float64) Forecast {
 	return Forecast{
@@ -141,7 +144,7 @@ func (m *Model) ForecastFrom(prior Prior, h *History, now time.Time, network Net
 		f.Upside = max(0, min(f.Upside, (levelOf(network.MostKbps()/f.Kbps)-1)/decile-f.Spread))
 	}
 	f.Kbps, f.RTTMs = max(1, math.Round(f.Kbps)), math.Round(e.rttMs)
-	f.SlowKbps, f.Source = f.Kbps, FromPrior
+	f.SlowKbps, f.Source, f.Stale = f.Kbps, FromPrior, seen.newestMs > sittingMs
 	if seen.slow.weight > 0 {
 		f.SlowKbps = math.Round(kbpsOf(mix(levelOf(prior.Kbps), seen.habit.mean(), seen.credibility())))
 		f.Source = FromMeasured

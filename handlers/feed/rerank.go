@@ -137,9 +137,8 @@ func (a *Answer) setTask(req *Request, now time.Time) {
 		Kbps: f.Kbps, RTTMs: f.RTTMs, Spread: f.Spread, Upside: f.Upside, LevelShare: f.LevelShare, Outage: f.Outage,
 	}
 	task.MeterKbps, task.Unmeasured = f.Kbps, f.Source == bandwidth.FromPrior
-	// After a long pause, a player that picks starts with no measure of its own.
-	if picks := req.Player.Picks; picks != "" && picks != rerank.Never && f.Source != bandwidth.FromCaller {
-		task.Unmeasured = task.Unmeasured || a.visit.History.Stale(now, req.Network)
+	if picks := req.Player.Picks; f.Stale && picks != "" && picks != rerank.Never {
+		task.Unmeasured = true
 	}
 
 	var offered [playback.Contents]bool
