@@ -31,12 +31,12 @@ type Options struct {
 	Priors      func() *regions.Priors
 	Playground  endpoint.Func
 	Forget      endpoint.Func
-	Describe    endpoint.Func // Describe serves the main listener's OpenAPI document, to which the admin document refers.
+	Describe    endpoint.Func // the main listener's OpenAPI document, to which the admin document refers
 	Metrics     http.Handler
-	Keys        []string // Keys are the listener's bearer keys. With none, it is open to this machine.
+	Keys        []string // bearer keys; with none, the listener is open to this machine
 	MetricsKeys []string // bearer keys that open only /metrics
 	Log         *slog.Logger
-	Simulated   bool // Simulated makes the dashboard say that its data is simulated.
+	Simulated   bool // the dashboard says that its data is simulated
 }
 
 type server struct{ Options }
@@ -55,6 +55,7 @@ func Routes(o Options) http.Handler {
 	r.Get("/api/regions", handle(s.regions))
 	r.Post("/api/forget", handle(o.Forget))
 	r.Get("/api/status", handle(s.status))
+	r.Get("/api/history", handle(s.history))
 	r.Get("/api/export", handle(s.export))
 	r.Get("/api/openapi.json", handle(describe))
 	r.Get("/openapi.json", handle(o.Describe))
@@ -115,7 +116,7 @@ func learnerProblem(err error) error {
 }
 
 // send answers with what the learner gave.
-func send[Answer tuning.Page | live.Status | tuning.CohortDetail | treatmentList | regionList](
+func send[Answer tuning.Page | live.Status | tuning.CohortDetail | treatmentList | regionList | changeList](
 	w http.ResponseWriter, a Answer, err error,
 ) error {
 	if err != nil {

@@ -74,7 +74,9 @@ func (s server) cohortsCSV(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")
 	w.Header().Set("Content-Disposition", "attachment; filename="+name)
 	// Excel needs the byte order mark.
-	rows := [][]string{{"\uFEFFdevice", "network_cluster", "content", "phase", "treatment", "share", "plays", "qoe"}}
+	rows := [][]string{
+		{"\uFEFFdevice", "network_cluster", "content", "phase", "treatment", "share", "plays", "qoe", "stopped"},
+	}
 	for _, c := range list.Cohorts {
 		for _, t := range c.Treatments {
 			var qoe string
@@ -83,12 +85,27 @@ func (s server) cohortsCSV(w http.ResponseWriter, r *http.Request) error {
 			}
 			rows = append(rows, []string{
 				asText(c.Device), c.Cluster.String(), c.Content.String(), string(c.Phase), asText(t.ID),
-				strconv.FormatFloat(t.Share, 'f', 4, 64), strconv.FormatInt(t.Plays, 10), qoe,
+				strconv.FormatFloat(t.Share, 'f', 4, 64), strconv.FormatInt(t.Plays, 10), qoe, asText(stopsText(c.Stopped)),
 			})
 		}
 	}
 	_ = csv.NewWriter(w).WriteAll(rows) // A failed write means that the caller has gone.
 	return nil
+}
+
+// stopsText gives each stop's treatment and reason, as in "t35 (errors), t40 (slow_starts, borrowed)".
+func stopsText(stops []tuning.StopStatus) string {
+	texts := make([]string, len(stops))
+	for i, s := range stops {
+		about := string(s.Reason)
+		if s.From != nil {
+			about += ", borrowed"
+		} else if s.Probation {
+			about += ", on probation"
+		}
+		texts[i] = s.ID + " (" + about + ")"
+	}
+	return strings.Join(texts, ", ")
 }
 
 // formula matches where a spreadsheet could start a formula: at a cell's start, or after a semicolon, which some

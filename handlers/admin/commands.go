@@ -18,10 +18,10 @@ import (
 	"feedfit/playback/operator"
 )
 
-// actionRotate is the one command that is not about tuning.
-const actionRotate operator.Action = "rotate"
+// revisionField is the precondition that every command takes.
+const revisionField = "if_revision"
 
-// fields names the JSON fields that a command takes.
+// fields names the other JSON fields that a command takes.
 type fields struct{ required, optional []string }
 
 var (
@@ -38,7 +38,7 @@ var commandFields = map[operator.Action]fields{
 	operator.Pause:   {},
 	operator.Resume:  {},
 	operator.Trial:   {},
-	actionRotate:     {},
+	operator.Rotate:  {},
 
 	operator.RestartExperiment: {},
 	operator.ResetPatience:     {},
@@ -54,11 +54,9 @@ func (s server) command(action operator.Action, takes fields) endpoint.Func {
 		if err != nil {
 			return err
 		}
-		var status live.Status
-		if action == actionRotate {
-			status, err = s.Learner.Rotate(r.Context())
-		} else {
-			status, err = s.Learner.Command(r.Context(), command)
+		status, err := s.Learner.Command(r.Context(), command)
+		if conflict, stale := errors.AsType[operator.Conflict](err); stale {
+			return problem.New(http.StatusConflict, "%s: %s", revisionField, conflict)
 		}
 		if refusal, refused := errors.AsType[operator.Refusal](err); refused {
 			return problem.BadRequest("%s", refusal)
@@ -80,7 +78,7 @@ func readCommand(action operator.Action, takes fields, body []byte) (operator.Co
 		return command, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(sent)) {
-		if !slices.Contains(takes.required, name) && !slices.Contains(takes.optional, name) {
+		if name != revisionField && !slices.Contains(takes.required, name) && !slices.Contains(takes.optional, name) {
 			return command, problem.BadRequest("%s: is not a field of this command", problem.Excerpt(name))
 		}
 	}
@@ -93,6 +91,9 @@ func readCommand(action operator.Action, takes fields, body []byte) (operator.Co
 	if err != nil {
 		return command, err
 	}
+	if command.Seen, err = readRevision(sent[revisionField]); err != nil {
+		return command, err
+	}
 	exact := cmp.Or(string(sent["exact"]), "false")
 	if exact != "true" && exact != "false" {
 		return command, problem.BadRequest("exact: must be true or false")
@@ -103,6 +104,18 @@ func readCommand(action operator.Action, takes fields, body []byte) (operator.Co
 		return command, problem.BadRequest("%v", err)
 	}
 	return command, nil
+}
+
+func readRevision(sent json.RawMessage) (*operator.Revision, error) {
+	if sent == nil {
+		return nil, nil
+	}
+	var text string
+	err := json.Unmarshal(sent, &text)
+	if revision, ok := operator.ParseRevision(text); ok && err == nil {
+		return &revision, nil
+	}
+	return nil, problem.BadRequest("%s: must be the revision of a status, or left out", revisionField)
 }
 
 // readObject takes an empty body for an empty object, and leaves out the fields that are null.

@@ -222,6 +222,9 @@ func TestRunsAreKeptApart(t *testing.T) {
 	w.Control = 0
 	w.fill(500, nil)
 	expect("after the launch", 0.5, 700)
+	w.policy.Round++
+	expect("a restart after the launch", 0.5, 700)
+	w.policy.Round--
 
 	for _, round := range []uint8{1, 100, 200, 255, 0} {
 		late := w.policy.Round

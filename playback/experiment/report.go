@@ -64,13 +64,14 @@ func (l *Learner) Report(v *learner.View, pause func()) Report {
 	return r
 }
 
-// ranking shows the last run if none is being served, so that a launch keeps its evidence.
+// ranking shows the last run if none is being served, so that a launch keeps its evidence. A restart then begins
+// no run, and leaves that one.
 func (l *Learner) ranking(v *learner.View, pause func()) Ranking {
 	key, running := l.rankingKey(v), isSplit(l.Control)
 	var lastMs int64
 	for _, s := range l.shards {
 		for _, r := range s.Ranking {
-			if !running && r.Round == key.Round && r.LastMs > lastMs {
+			if !running && r.LastMs > lastMs {
 				key, lastMs = r.runKey, r.LastMs
 			}
 		}

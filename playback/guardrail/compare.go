@@ -174,9 +174,9 @@ func (l *Learner) judge(c *cohort, set evidenceSet, v *learner.View) {
 			others := func() mean { return all.plus(own, -1).mean() }
 			finding, found := c.verdictOn(treatment, &comparison{check.reason, margin, own.mean(), byDefault, others})
 			if found == pastLimit {
-				l.addStop(c, treatment, finding, v.Now)
+				l.addStop(c, treatment, finding, v)
 			} else if s != nil && s.Reason == check.reason && check.count != recentPlayCount {
-				l.weighProbation(c, s, finding, found, v.Now)
+				l.weighProbation(c, s, finding, found, v)
 			}
 		}
 	}

@@ -41,6 +41,7 @@ type Learner struct {
 	Settings
 	docs    *learner.Documents
 	cohorts learner.Cohorts[*cohort]
+	history *history
 	batch   stats.Batch
 
 	published map[playback.Cohort][]playback.Stop // nil after a change
@@ -73,12 +74,17 @@ func (c *cohort) Precious() bool { return len(c.Stops) > 0 }
 
 // New returns a learner that has stopped nothing.
 func New(settings Settings, shared learner.Settings, docs *learner.Documents) *Learner {
-	cohorts := learner.NewCohorts[*cohort]("guardrail/", shared, docs)
-	return &Learner{Settings: settings, docs: docs, cohorts: cohorts, batch: stats.Batch{Scoring: shared.Scoring}}
+	l := &Learner{Settings: settings, docs: docs, history: new(history), batch: stats.Batch{Scoring: shared.Scoring}}
+	l.cohorts = learner.NewCohorts[*cohort]("guardrail/", shared, docs)
+	docs.Add(historyName, l.history)
+	return l
 }
 
 // Load implements learner.Learner.
 func (l *Learner) Load(name string, document []byte) error {
+	if name == historyName {
+		return l.loadHistory(document)
+	}
 	own, err := l.cohorts.Load(name, document, new(cohort))
 	if own {
 		l.published = nil
@@ -239,9 +245,11 @@ func (l *Learner) Publish(p *playback.Policy, v *learner.View) {
 	if l.published == nil || l.commands != v.Commands {
 		published := map[playback.Cohort][]playback.Stop{}
 		for of, c := range l.cohorts.All {
-			if _, restarted := v.Commands.After(c.Command, of); restarted && c.Stops != nil {
-				c.Stops = nil
-				l.docs.Urgent(c)
+			for _, command := range v.Commands.After(c.Command, of) {
+				if lifted := func(s stop) bool { return command.Lifts(s.Number) }; c.stopWhere(lifted) != nil {
+					c.Stops = slices.DeleteFunc(c.Stops, lifted)
+					l.docs.Urgent(c)
+				}
 			}
 			c.Command = max(c.Command, v.Commands.LastNumber())
 			for _, s := range c.Stops {

@@ -100,26 +100,26 @@ func (l *Learner) clusterStop(made []*sourceStop, v *learner.View) (last *source
 // inheritStops brings into line with their sources the stops of all that a cohort serves or has stopped.
 func (l *Learner) inheritStops(c *cohort, v *learner.View) {
 	for _, s := range slices.Backward(c.Stops) {
-		l.inheritStop(c, s.Treatment, v.Now)
+		l.inheritStop(c, s.Treatment, v)
 	}
 	if set := v.Policy.SetOf(c.Cohort); set != nil {
 		for _, t := range set.Treatments {
-			l.inheritStop(c, t.Version, v.Now)
+			l.inheritStop(c, t.Version, v)
 		}
 	}
 }
 
-func (l *Learner) inheritStop(c *cohort, treatment uint64, now time.Time) {
+func (l *Learner) inheritStop(c *cohort, treatment uint64, v *learner.View) {
 	had := c.stop(treatment)
 	if had != nil && had.From == nil {
 		return
 	}
 	switch source := l.sources.find(c, treatment); {
-	case source == nil || l.canJudge(c, source.Reason, now):
+	case source == nil || l.canJudge(c, source.Reason, v.Now):
 		if had != nil {
-			l.removeStop(c, treatment)
+			l.removeStop(c, had.Stop, v)
 		}
-	case had == nil || now.After(had.Until) && source.Until.After(had.Until):
+	case had == nil || v.Now.After(had.Until) && source.Until.After(had.Until):
 		copied := source.stop
 		copied.From, copied.Probation = new(source.by.Cohort), false
 		l.setStop(c, copied)

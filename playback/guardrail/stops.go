@@ -7,12 +7,14 @@ import (
 
 	"feedfit/playback"
 	"feedfit/playback/learner"
+	"feedfit/playback/operator"
 )
 
 // stop is a playback.Stop as it is stored.
 type stop struct {
 	playback.Stop
-	Margin         float64   `json:"margin"` // the setting that it was made under
+	Number         int64     `json:"number,omitempty"` // of its operator.Change
+	Margin         float64   `json:"margin"`           // the setting that it was made under
 	ProbationSince time.Time `json:"probation_since,omitzero"`
 }
 
@@ -33,14 +35,16 @@ func (l *Learner) changed(c *cohort) {
 }
 
 // addStop doubles the length of a stop each time that the treatment fails its probation, up to 16 times the first.
-func (l *Learner) addStop(c *cohort, treatment uint64, finding playback.Finding, now time.Time) {
+func (l *Learner) addStop(c *cohort, treatment uint64, finding playback.Finding, v *learner.View) {
 	length := l.Retry
 	if last := c.stop(treatment); last != nil {
 		doubled := min(2*float64(last.Until.Sub(last.Since)), 16*float64(length), math.MaxInt64/2)
 		length = max(length, time.Duration(doubled))
 	}
-	made := playback.Ruling{Finding: finding, Since: now.UTC(), Until: now.Add(length).UTC()}
-	l.setStop(c, stop{Stop: playback.Stop{Treatment: treatment, Ruling: made}, Margin: l.margin(finding.Reason)})
+	ruling := playback.Ruling{Finding: finding, Since: v.Now.UTC(), Until: v.Now.Add(length).UTC()}
+	made := playback.Stop{Treatment: treatment, Ruling: ruling}
+	l.record(operator.Stop, c, made, v)
+	l.setStop(c, stop{Stop: made, Number: l.History().Last(), Margin: l.margin(finding.Reason)})
 }
 
 func (l *Learner) setStop(c *cohort, s stop) {
@@ -56,8 +60,9 @@ func (l *Learner) setStop(c *cohort, s stop) {
 	l.changed(c)
 }
 
-func (l *Learner) removeStop(c *cohort, treatment uint64) {
-	c.Stops = slices.DeleteFunc(c.Stops, func(s stop) bool { return s.Treatment == treatment })
+func (l *Learner) removeStop(c *cohort, old playback.Stop, v *learner.View) {
+	l.record(operator.LiftStop, c, old, v)
+	c.Stops = slices.DeleteFunc(c.Stops, func(s stop) bool { return s.Treatment == old.Treatment })
 	c.TrialEvidence = nil // The treatment's would cover another period than the rest.
 	l.changed(c)
 }
@@ -69,7 +74,7 @@ func (l *Learner) liftEasedStops(c *cohort, v *learner.View) {
 		_, known := v.Files.Catalogue.FindVersion(s.Treatment)
 		promoted := s.Treatment == c.Default && (!isFailure(s.Reason) || s.Value < nearlyAll)
 		if s.From == nil && (!known && v.Now.After(s.Until) || promoted || l.margin(s.Reason) > s.Margin) {
-			l.removeStop(c, s.Treatment)
+			l.removeStop(c, s.Stop, v)
 		}
 	}
 }
@@ -118,13 +123,13 @@ func (l *Learner) tryAgain(c *cohort, v *learner.View) {
 // weighProbation takes a finding that is not clearly past the limit that the treatment broke.
 // The floor share may never make it clear, so after as long as a first stop, the mean alone decides.
 // With too few clients for a mean it fails, since they would otherwise keep a harmful treatment for good.
-func (l *Learner) weighProbation(c *cohort, s *stop, finding playback.Finding, found verdict, now time.Time) {
-	switch overdue := now.Sub(s.ProbationSince) > l.Retry; {
+func (l *Learner) weighProbation(c *cohort, s *stop, finding playback.Finding, found verdict, v *learner.View) {
+	switch overdue := v.Now.Sub(s.ProbationSince) > l.Retry; {
 	case overdue && finding.Plays == 0:
-		l.addStop(c, s.Treatment, s.Finding, now)
+		l.addStop(c, s.Treatment, s.Finding, v)
 	case found == withinLimit, overdue && standardErrors(&finding) < 0:
-		l.removeStop(c, s.Treatment)
+		l.removeStop(c, s.Stop, v)
 	case overdue:
-		l.addStop(c, s.Treatment, finding, now)
+		l.addStop(c, s.Treatment, finding, v)
 	}
 }

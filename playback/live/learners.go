@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"runtime/pprof"
@@ -14,7 +13,6 @@ import (
 	"feedfit/playback/learner"
 	"feedfit/playback/operator"
 	"feedfit/playback/patience"
-	"feedfit/playback/store"
 	"feedfit/playback/tuning"
 )
 
@@ -51,6 +49,7 @@ func (s *Settings) terms() string {
 
 // learners are those that answer operators' questions.
 type learners struct {
+	guardrails *guardrail.Learner
 	tuning     *tuning.Learner
 	experiment *experiment.Learner
 	patience   *patience.Learner
@@ -61,10 +60,10 @@ func (w *worker) addLearners() {
 	s, docs := &w.Settings, &w.group.Documents
 	experiments := experiment.Settings{Control: s.control(), MaxClients: s.ExperimentClients}
 	w.learners = learners{
+		guardrail.New(s.Guardrails, s.Tuning.Settings, docs),
 		tuning.New(s.Tuning, docs), experiment.New(experiments, s.Tuning.Scoring, docs), patience.New(s.Patience, docs),
 	}
-	guardrails := guardrail.New(s.Guardrails, s.Tuning.Settings, docs)
-	w.group.Learners = []learner.Learner{guardrails, w.tuning, w.experiment, w.patience}
+	w.group.Learners = []learner.Learner{w.guardrails, w.tuning, w.experiment, w.patience}
 	for _, build := range w.Learners {
 		w.group.Learners = append(w.group.Learners, build(docs))
 	}
@@ -174,6 +173,9 @@ type Status struct {
 	tuning.Status
 	experiment.Report
 	patience.Figures
+	Revision     string             `json:"revision"` // for a command's if_revision
+	PausedAt     time.Time          `json:"paused_at,omitzero"`
+	Shadow       bool               `json:"shadow"`
 	Stopped      []tuning.StopCount `json:"stopped"`
 	SampleShare  float64            `json:"sample_share"`
 	Catalogue    CatalogueStatus    `json:"catalogue"`
@@ -184,7 +186,8 @@ type Status struct {
 func (w *worker) status() Status {
 	s := w.publishWith(true)
 	return Status{
-		w.commands.Clone(), w.inspect().Status(), s.Figures.Experiments, s.Figures.Waiting, s.Figures.Census.Stopped,
+		w.commands.Clone(), w.inspect().Status(), s.Figures.Experiments, s.Figures.Waiting,
+		w.operatorRevision(), w.commands.PausedAt, w.Settings.Rollout.Shadow, s.Figures.Census.Stopped,
 		s.Sample.Share(), s.Catalogue, append([]string{}, w.disagreement...), nil,
 	}
 }
@@ -201,38 +204,9 @@ func (h *Host) Cohorts(ctx context.Context, q tuning.Query) (tuning.Page, error)
 
 // Cohort describes one cohort, or fails with an operator.Refusal if it is not known.
 func (h *Host) Cohort(ctx context.Context, of playback.Cohort) (tuning.CohortDetail, error) {
-	return ask(ctx, h, true, func(w *worker) (tuning.CohortDetail, error) { return w.inspect().Cohort(of) })
-}
-
-// Command checks a command, stores it, and puts it into force here. It neither needs nor moves the lease, and the
-// other replicas follow at their next round. It fails with an operator.Refusal, with ErrUnavailable if the store
-// may or may not have taken it, or with store.ErrUnsaved if the command is in force nevertheless.
-func (h *Host) Command(ctx context.Context, command operator.Command) (Status, error) {
-	// The cohort to restart may be known only from plays that are not yet folded in.
-	return ask(ctx, h, command.Action == operator.Restart, func(w *worker) (Status, error) {
-		var removed []operator.Rule
-		err := w.change(store.Commands, func() ([]byte, error) {
-			facts, err := w.inspect().Check(command)
-			if err != nil {
-				return nil, err
-			}
-			next, err := w.commands.With(command, facts)
-			if err != nil {
-				return nil, err
-			}
-			removed = w.commands.PinsRemovedBy(&next.Controls)
-			return json.Marshal(next)
-		})
-		status := w.status()
-		status.RemovedPins = removed
-		return status, err
-	})
-}
-
-// Rotate makes a new ticket key.
-func (h *Host) Rotate(ctx context.Context) (Status, error) {
-	return ask(ctx, h, false, func(w *worker) (Status, error) {
-		err := w.change(store.Keys, func() ([]byte, error) { return []byte(w.Keys.Rotated(w.Now())), nil })
-		return w.status(), err
+	return ask(ctx, h, true, func(w *worker) (tuning.CohortDetail, error) {
+		detail, err := w.inspect().Cohort(of)
+		detail.Revision = w.operatorRevision()
+		return detail, err
 	})
 }

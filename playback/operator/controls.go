@@ -55,13 +55,13 @@ func (c *Controls) Overrides(catalogue *playback.Catalogue) playback.Overrides {
 	return playback.NewOverrides(resolve(c.Pins, 0), resolve(c.allBans(), 1))
 }
 
-// PinsRemovedBy lists the pins that later controls no longer have.
-func (c *Controls) PinsRemovedBy(later *Controls) []Rule {
-	kept := make(map[Rule]bool, len(later.Pins))
-	for _, pin := range later.Pins {
-		kept[pin] = true
+// Without lists the rules that are not among others.
+func Without(rules, others []Rule) []Rule {
+	among := make(map[Rule]bool, len(others))
+	for _, rule := range others {
+		among[rule] = true
 	}
-	return slices.DeleteFunc(slices.Clone(c.Pins), func(pin Rule) bool { return kept[pin] })
+	return slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return among[rule] })
 }
 
 func (c *Controls) addPin(pin Rule) {
@@ -83,7 +83,7 @@ func (c *Commands) ban(ban Rule, now time.Time) {
 	c.addBan(ban)
 	for _, pin := range c.Pins {
 		if both, overlap := pin.Intersect(ban.Scope); overlap && pin.isOf(ban.Treatment) {
-			c.add(both, false, now)
+			c.add(CohortCommand{Scope: both}, now)
 		}
 	}
 	c.Pins = slices.DeleteFunc(c.Pins, ban.covers)
@@ -98,7 +98,7 @@ func (c *Commands) unban(command Command) {
 func (c *Commands) unpin(command Command, now time.Time) {
 	for _, pin := range c.Pins {
 		if command.removes(pin) {
-			c.add(pin.Scope, false, now)
+			c.add(CohortCommand{Scope: pin.Scope}, now)
 		}
 	}
 	c.Pins = slices.DeleteFunc(c.Pins, command.removes)

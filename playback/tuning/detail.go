@@ -44,7 +44,8 @@ func (in Inspector) unplayedPins() (cohorts []*cohort) {
 func (in Inspector) Cohorts(q Query) Page {
 	search := playback.FoldName(q.Search)
 	matches := slices.DeleteFunc(slices.AppendSeq(in.unplayedPins(), maps.Values(in.l.cohorts.All)), func(c *cohort) bool {
-		return !strings.Contains(c.Device, search) || q.Phase != "" && q.Phase != in.phaseOf(c) || q.Stopped && c.stops == nil
+		return !strings.Contains(c.Device, search) || q.Phase != "" && q.Phase != in.phaseOf(c) ||
+			q.Stopped && in.stopsOf(c) == nil
 	})
 	slices.SortFunc(matches, func(a, b *cohort) int {
 		if q.BusiestFirst && a.AllPlays != b.AllPlays {
@@ -67,6 +68,7 @@ type CohortDetail struct {
 	ResumesIn playback.Phase    `json:"resumes_in,omitempty"` // only during a pause
 	Progress  *Progress         `json:"progress,omitempty"`
 	Catalogue []TreatmentDetail `json:"catalogue"`
+	Revision  string            `json:"revision"` // set by the host
 }
 
 // Progress says how far an exploring cohort has come.

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"feedfit/playback"
+	"feedfit/playback/operator"
 	"feedfit/playback/stats"
 )
 
@@ -177,10 +178,11 @@ func (l *Learner) applyCommands(c *cohort) {
 	if c.Phase != playback.PhaseReady && c.Since.Before(l.commands.ResumedAt) {
 		c.Baseline, c.Since = stats.Result{}, l.commands.ResumedAt
 	}
-	covered, restarted := l.commands.After(c.Command, c.Cohort)
+	commands := l.commands.After(c.Command, c.Cohort)
+	restarted := slices.ContainsFunc(commands, func(command operator.CohortCommand) bool { return command.Restart })
 	c.Command = max(c.Command, l.commands.LastNumber())
 	switch {
-	case !covered:
+	case commands == nil:
 		return
 	case restarted && l.model != nil:
 		l.restart(c)

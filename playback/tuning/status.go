@@ -229,6 +229,12 @@ func (in Inspector) Check(command operator.Command) (operator.Facts, error) {
 		return facts, operator.Refusal("device: no cohort can explore until there are trial results")
 	case command.Action == operator.Restart && l.cohorts.All[of] == nil:
 		return facts, noPlays(of)
+	case command.Action == operator.Restart:
+		for _, s := range in.stopsOf(l.cohorts.All[of]) {
+			if s.From == nil {
+				facts.Stopped = append(facts.Stopped, s.ID)
+			}
+		}
 	}
 	return facts, nil
 }
