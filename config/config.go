@@ -19,7 +19,7 @@ import (
 	"feedfit/rerank"
 )
 
-// Serve is the settings of the service. docs/configuration.md describes each.
+// Serve is the settings of the service. Each flag's help describes one.
 type Serve struct {
 	Method
 	Capacity

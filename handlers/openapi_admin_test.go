@@ -124,12 +124,14 @@ func TestTheAdminDocumentHasEveryFieldAndRoute(t *testing.T) {
 			}
 		}
 	}
-	manual, err := os.ReadFile("../docs/admin.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, address := range regexp.MustCompile(`/api/[a-z.-]*[a-z]`).FindAllString(string(manual), -1) {
-		equal(t, address+" is in admin/openapi.json", d.Paths[address] != nil, true)
+	for _, page := range []string{"api", "launching", "operations", "tuning"} {
+		manual, err := os.ReadFile("../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, address := range regexp.MustCompile(`/api/[a-z.-]*[a-z]`).FindAllString(string(manual), -1) {
+			equal(t, address+" is in admin/openapi.json", d.Paths[address] != nil, true)
+		}
 	}
 }
 

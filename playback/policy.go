@@ -5,7 +5,7 @@ import "cmp"
 // Phase says how far a cohort's tuning has come.
 type Phase string
 
-// docs/learning.md describes each phase.
+// docs/tuning.md describes each phase.
 const (
 	PhaseDefault   Phase = "default"
 	PhaseTrial     Phase = "trial"

@@ -29,7 +29,7 @@ const (
 	AgainstOthers  Reference = "others"
 )
 
-// Finding is one comparison of a treatment with its reference. docs/admin.md describes its JSON, which is stored.
+// Finding is one comparison of a treatment with its reference. docs/api.md describes its JSON, which is stored.
 type Finding struct {
 	Reason         Reason    `json:"reason"`
 	Against        Reference `json:"against"`

@@ -1,8 +1,3 @@
-// Package rerank turns candidates, a player and a link forecast into an ordered plan. It checks its own request.
-// It does no I/O and reads no clock, so the same request gives the same plan.
-//
-// A request's rules become constraints, and its mode becomes an objective. The default
-// strategy gives both to one local search. docs/planning.md describes the method.
 package rerank
 
 import "cmp"

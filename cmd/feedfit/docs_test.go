@@ -10,9 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"feedfit/config"
@@ -21,11 +23,11 @@ import (
 
 var codeBlock = regexp.MustCompile("(?s)```(\\w+)\n(.*?)```")
 
-// eachPage gives the test the README and each page of docs/.
+// eachPage gives the test the README, the changelog and each page of docs/.
 func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 	paths, err := filepath.Glob("../../docs/*.md")
 	must(t, err)
-	for _, path := range append(paths, "../../README.md") {
+	for _, path := range append(paths, "../../README.md", "../../CHANGELOG.md") {
 		text, err := os.ReadFile(path)
 		must(t, err)
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, string(text)) })
@@ -136,14 +138,31 @@ func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 	})
 }
 
-func TestEverySettingIsDocumentedAndEveryCommandHasAnExample(t *testing.T) {
-	page, err := os.ReadFile("../../docs/configuration.md")
-	must(t, err)
+func TestTheDocsNameOnlyFlagsThatExist(t *testing.T) {
+	t.Parallel()
+	others := []string{"build-arg"} // Docker's
+	eachPage(t, func(t *testing.T, path, text string) {
+		if filepath.Base(path) == "CHANGELOG.md" {
+			return
+		}
+		for _, name := range regexp.MustCompile("`--([a-z-]*[a-z])[` ]").FindAllStringSubmatch(text, -1) {
+			has := func(cmd *cobra.Command) bool { return cmd.Flags().Lookup(name[1]) != nil }
+			if !slices.ContainsFunc(newRoot().Commands(), has) && !slices.Contains(others, name[1]) {
+				t.Errorf("no command has --%s", name[1])
+			}
+		}
+	})
+}
+
+// The manual leaves the list of settings to the help.
+func TestTheHelpDescribesEverySettingAndEveryCommandHasAnExample(t *testing.T) {
+	t.Parallel()
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	config.AddFlags(flags)
+	help := config.GroupedUsages(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
-		if !strings.Contains(string(page), "`"+f.Name+"`") {
-			t.Errorf("%s is not documented", f.Name)
+		if f.Usage == "" || !strings.Contains(help, "--"+f.Name+" ") {
+			t.Errorf("%s is not described", f.Name)
 		}
 	})
 	for _, cmd := range newRoot().Commands() {

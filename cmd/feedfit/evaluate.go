@@ -23,7 +23,7 @@ func newEvaluate() *cobra.Command {
 		Use:   "evaluate",
 		Short: "Compare ways of tuning a new device, on a trial or a simulated fleet",
 		Long: "Leave devices out of a trial, tune them by eight methods, and print the regret of each.\n" +
-			"Without --rct the trial is simulated. docs/evaluation.md has the protocol.",
+			"Without --rct the trial is simulated. docs/benchmarks.md explains the figures.",
 		Example: "  feedfit evaluate\n" +
 			"  feedfit evaluate --treatments treatments.csv --rct may.csv --later june.csv --l 6,10 --k 5",
 		Args: cobra.NoArgs,

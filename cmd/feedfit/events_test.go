@@ -141,9 +141,9 @@ func TestTheEventQueriesRunInDuckDB(t *testing.T) {
 	duckdb := valkeytest.Program(t, "duckdb")
 	path, tickets := writeEvents(t, "--control-share", "0.5", "--rct", exampleTrial)
 	addUnreachedPreload(t, path)
-	page, err := os.ReadFile("../../docs/events.md")
+	script, err := os.ReadFile("../../examples/events.sql")
 	must(t, err)
-	queries := regexp.MustCompile("(?s)```sql\n(.*?)```").FindAllSubmatch(page, -1)
+	queries := strings.Split(string(script), "\n\n")
 	type row struct {
 		Arm, Treatment string
 		Clients, Plays float64
@@ -152,8 +152,8 @@ func TestTheEventQueriesRunInDuckDB(t *testing.T) {
 		ReportedMs     float64 `json:"reported_ms"`
 	}
 	run := func(query int) (rows []row, total row) {
-		cmd := exec.CommandContext(t.Context(), duckdb, "-json", "-c", string(queries[0][1])+string(queries[query][1]))
-		cmd.Dir = filepath.Dir(path)
+		cmd := exec.CommandContext(t.Context(), duckdb, "-json", "-bail")
+		cmd.Dir, cmd.Stdin = filepath.Dir(path), strings.NewReader(queries[0]+"\n"+queries[query])
 		out, err := cmd.CombinedOutput()
 		if err != nil || json.Unmarshal(out, &rows) != nil {
 			t.Fatalf("%v: %s", err, out)

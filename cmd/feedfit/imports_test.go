@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// importRules keep the layers of docs/architecture.md. Both patterns match a whole import path.
+// importRules keep the packages in layers. Both patterns match a whole import path.
 var importRules = []struct{ packages, forbidden, why string }{
 	{"feedfit/rerank", "feedfit/.*|" + inputOutput + "|time|sync|math/rand.*", "the planner is a pure function"},
 	{"feedfit/bandwidth", "feedfit/.*", "the forecast stands alone"},

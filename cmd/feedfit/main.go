@@ -1,4 +1,3 @@
-// Command feedfit re-ranks short videos for the viewer's link, and says how to play each.
 package main
 
 import (

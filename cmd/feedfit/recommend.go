@@ -24,7 +24,7 @@ func newRecommend() *cobra.Command {
 		Use:   "recommend",
 		Short: "Say which treatments to try next, and which to serve, from files of results",
 		Long: "Say which treatments each cohort in --observed should try next, and which it should serve.\n" +
-			"For teams that run their own experiments. docs/playback.md has the files' columns.",
+			"For teams that run their own experiments. docs/files.md has the files' columns.",
 		Example: "  feedfit recommend --treatments treatments.csv --rct trial.csv --observed new-phones.csv",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -33,7 +33,7 @@ func newReplay() *cobra.Command {
 		Short: "Compare feedfit with other ways of choosing lists, on bandwidth traces",
 		Long: "Compare feedfit with other ways of choosing lists, on bandwidth traces,\n" +
 			"through the code that serves requests.\n" +
-			"Whatever is not given is generated. docs/replay.md has the protocol and the files' columns.",
+			"Whatever is not given is generated. docs/benchmarks.md has the protocol, and docs/files.md the columns.",
 		Example: "  feedfit replay\n  feedfit replay --traces data/traces --videos data/videos --report replay.html\n" +
 			"  feedfit replay --player mp4 --patience 10s,0\n  feedfit replay --mode batch --deadline 5\n" +
 			"  feedfit replay --traces mahimahi/traces --trace-format mahimahi\n" +

@@ -50,7 +50,7 @@ type tally struct{ videos, waitedMs, watchedMs, worthMs, bytes, overranMs float6
 // add counts a session that was played to its end. That has the same mean as drawing where the viewer tires or
 // leaves, and far less noise.
 func (t *tally) add(views []view) {
-	const tires, tiresAfterBrief, briefMs = 1.0 / 40, 3.0 / 40, 3000 // as in docs/replay.md
+	const tires, tiresAfterBrief, briefMs = 1.0 / 40, 3.0 / 40, 3000 // as in loadtest/replay
 	reach := 1.0
 	for place, v := range views {
 		stays := 1 - tires

@@ -17,7 +17,7 @@ const (
 
 var eventTypes = []reflect.Type{reflect.TypeFor[Decision](), reflect.TypeFor[Play]()}
 
-// Header starts every line. docs/events.md describes each field of a line.
+// Header starts every line. docs/files.md describes each field of a line.
 type Header struct {
 	Type       string `json:"type"`
 	TimeMs     int64  `json:"time_ms"`

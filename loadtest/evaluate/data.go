@@ -1,5 +1,3 @@
-// Package evaluate compares ways of onboarding a device, by leaving devices out
-// of a trial and measuring the two regrets of the AZEEM paper.
 package evaluate
 
 import (

@@ -1,6 +1,3 @@
-// Package replay compares ways of choosing lists by playing simulated viewers over
-// bandwidth traces, through the code that serves requests.
-// docs/replay.md gives the protocols.
 package replay
 
 import (

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// TraceFormat says how trace files are written. docs/replay.md describes each.
+// TraceFormat says how trace files are written. docs/files.md describes each.
 type TraceFormat string
 
 // These are the formats.

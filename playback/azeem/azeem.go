@@ -1,7 +1,3 @@
-// Package azeem finds a cohort's best treatments from a few measurements and a
-// trial on other cohorts, after AZEEM (Sharma et al., NSDI 2026). It does no
-// I/O, and the same inputs give the same advice. A treatment is its place in
-// the catalogue.
 package azeem
 
 import (

@@ -1,5 +1,5 @@
 // Package experiment is the learner that measures what planning and tuning gain, and at what price.
-// docs/experiments.md gives the methods.
+// docs/launching.md gives the methods.
 package experiment
 
 import (

@@ -11,7 +11,7 @@ import (
 	"feedfit/playback/stats"
 )
 
-// Settings are those that learners share. docs/configuration.md describes each.
+// Settings are those that learners share. serve's help describes each.
 type Settings struct {
 	stats.Scoring
 	StaleAfter time.Duration

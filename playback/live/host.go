@@ -1,6 +1,3 @@
-// Package live hosts the learners: one goroutine that owns them, and does their reading, saving and pacing. Every
-// replica runs one. The replica with the lease learns, and the others follow what it saves.
-// Only learners.go knows more of a learner than its interface.
 package live
 
 import (

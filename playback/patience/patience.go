@@ -1,5 +1,9 @@
 // Package patience is the learner that finds how much viewers mind waiting, and how well plans predict it.
-// docs/experiments.md gives the method.
+//
+// The mean is the waiting from 0.5 s to 4 s, over the give-ups in that range. Waits that run on past 12 s, as in the
+// background or an outage, are taken out. So are errors, a session's plays after its second give-up, and give-ups that
+// crowd at one moment, as a script's do. The share who leave is how much less often a client plays again within 30
+// minutes after giving up. Plans take the estimate once three standard errors are within 15% of it.
 package patience
 
 import (

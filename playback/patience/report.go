@@ -8,7 +8,7 @@ import (
 	"feedfit/playback"
 )
 
-// Figures are as docs/experiments.md describes them. They never change.
+// Figures are as docs/launching.md describes them. They never change.
 type Figures struct {
 	Patience    Status         `json:"patience"`
 	Waits       []ClusterWaits `json:"predicted_waits"`

@@ -1,5 +1,5 @@
 // Package session simulates one viewer of a swipe feed, and the player that fetches and plays for them.
-// docs/replay.md gives the protocol. It imports nothing of feedfit's, so it cannot share the planner's mistakes.
+// Package replay gives the protocol. It imports nothing of feedfit's, so it cannot share the planner's mistakes.
 package session
 
 import "math"

@@ -1,5 +1,9 @@
 // Package tuning is the learner that takes cohorts through AZEEM: it runs trials, moves each cohort on, and shares its
-// traffic between treatments. It takes the guardrails' stops from the policy. docs/learning.md has the rules.
+// traffic between treatments. It takes the guardrails' stops from the policy. docs/tuning.md has the phases.
+//
+// Evenings differ from mornings, so a challenger is scored by its difference from the control in the same stage, and a
+// play that comes after its stage is compared with nothing. In a ready cohort each play is weighed against the share
+// that it was served at. When the service's own trial ends, a stopped treatment is recorded as its cohort's worst.
 package tuning
 
 import (
@@ -13,7 +17,7 @@ import (
 	"feedfit/playback/stats"
 )
 
-// Settings govern tuning. docs/configuration.md describes each.
+// Settings govern tuning. serve's help describes each.
 type Settings struct {
 	learner.Settings
 	Method     azeem.Settings

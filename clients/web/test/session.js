@@ -1,4 +1,4 @@
-// Acts out the viewers of docs/replay.md's stream protocol, with real video. examples/swipe gives their draws.
+// Acts out the viewers of loadtest/replay's stream protocol, with real video. examples/swipe gives their draws.
 // No viewer leaves early: each view is weighed afterwards by the chance of reaching it.
 
 import { Feed } from 'feedfit';

@@ -1,4 +1,4 @@
-# feedfit's settings: see docs/configuration.md.
+# feedfit's settings: see feedfit serve --help.
 valkey: valkey://valkey:6379
 treatments: /etc/feedfit/treatments.csv
 listen: ":8080"

@@ -1,4 +1,4 @@
-// docs/admin.md describes these types.
+// ../openapi.json describes these types.
 
 /** @typedef {{device: string, network_cluster: string, content: string}} CohortName */
 /** @typedef {Partial<CohortName>} Scope */
