@@ -103,7 +103,8 @@ func newImport() *cobra.Command {
 func importInto(data config.Data, r io.Reader) error {
 	export := store.ReadExport(r)
 	if _, ok := ticket.ParseKeyring(export.Keys); !ok {
-		return errors.New("the input does not begin as the output of `feedfit export` does")
+		return errors.New("the input does not begin as the output of `feedfit export` does, with the ticket keys; " +
+			"/api/export alone leaves them out")
 	}
 	if data.Valkey != nil {
 		return store.ImportValkey(*data.Valkey, export)

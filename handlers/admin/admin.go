@@ -1,4 +1,4 @@
-// Package admin is the admin listener: the API that docs/admin.md describes, the dashboard, metrics and profiles.
+// Package admin is the admin listener: the API that openapi.json describes, the dashboard, metrics and profiles.
 package admin
 
 import (

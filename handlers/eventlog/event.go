@@ -22,7 +22,7 @@ type Header struct {
 	Type       string `json:"type"`
 	TimeMs     int64  `json:"time_ms"`
 	DecisionID string `json:"decision_id,omitempty"`
-	Client     string `json:"client,omitempty"` // Client is a pseudonym.
+	Client     string `json:"client,omitempty"` // a pseudonym
 	Arm        Arms   `json:"arm"`
 	Device     string `json:"device"`
 	Cluster    string `json:"network_cluster"`
@@ -42,10 +42,10 @@ type Decision struct {
 	Source        bandwidth.Source `json:"source"`
 	Degraded      bool             `json:"degraded,omitempty"`
 
-	Request Request `json:"request"` // Request is all that the planner was given.
+	Request Request `json:"request"` // all that the planner was given
 
 	Videos []Video `json:"videos"`
-	Shadow []Slot  `json:"shadow,omitempty"` // Shadow is the plan that was not served.
+	Shadow []Slot  `json:"shadow,omitempty"` // the plan that was not served
 
 	ExpectedScore    float64 `json:"expected_score"`
 	TopExpectedScore float64 `json:"top_expected_score"`

@@ -27,17 +27,17 @@ const (
 
 // Options set up a log.
 type Options struct {
-	Share       float64 // Share is the share of clients whose events are logged.
-	BytesPerSec float64 // BytesPerSec limits the rate of writing.
-	// Failed is told of each write that fails. It is called from one goroutine.
+	Share       float64 // of clients whose events are logged
+	BytesPerSec float64 // the most to write
+	// told of each write that fails, from one goroutine
 	Failed func(error)
 }
 
 // Counts say what became of the sampled clients' events.
 type Counts struct {
 	Written atomic.Uint64
-	Behind  atomic.Uint64 // Behind counts the events dropped because the queue was filling.
-	Failed  atomic.Uint64 // Failed counts the events dropped because a write failed.
+	Behind  atomic.Uint64 // events dropped because the queue was filling
+	Failed  atomic.Uint64 // events dropped because a write failed
 }
 
 // Log is safe for concurrent use.
@@ -46,13 +46,13 @@ type Log struct {
 	options Options
 
 	queuedBytes atomic.Int64
-	mu          sync.Mutex // mu guards queue.
+	mu          sync.Mutex // guards queue
 	queue       []byte
 	wake        chan struct{}
 
 	stop    context.CancelFunc
 	stopped chan struct{}
-	torn    []byte // torn is the end of a line that a failed write cut short.
+	torn    []byte // the end of a line that a failed write cut short
 }
 
 // New starts a log, which closes out when it is closed.

@@ -10,7 +10,7 @@ import (
 	"feedfit/playback/stats"
 )
 
-// Report is every figure, as docs/experiments.md describes them. It never changes.
+// Report is every figure, as docs/launching.md describes them. It never changes.
 type Report struct {
 	Ranking  Ranking    `json:"ranking"`
 	Playback Comparison `json:"playback"`

@@ -1,5 +1,3 @@
-// Package guardrail is the learner that stops a treatment in a cohort where it is clearly and materially worse than
-// the default. It reads from the policy what is being served, and publishes its stops. docs/learning.md has the rules.
 package guardrail
 
 import (

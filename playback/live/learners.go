@@ -167,7 +167,7 @@ func (w *worker) train() {
 	})
 }
 
-// Status is the service's learning as a whole, as docs/admin.md describes it.
+// Status is the service's learning as a whole, as the admin API describes it.
 type Status struct {
 	operator.Controls
 	tuning.Status

@@ -9,7 +9,7 @@ import (
 	"feedfit/playback"
 )
 
-// Action is what a command does. docs/admin.md describes each.
+// Action is what a command does. The admin API describes each.
 type Action string
 
 // A Command has one of these actions.

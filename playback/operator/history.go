@@ -15,7 +15,7 @@ const (
 	LiftStop Action = "lift-stop"
 )
 
-// Change is a command that had an effect, or a guardrail's ruling. docs/admin.md describes its JSON, which is stored.
+// Change is a command that had an effect, or a guardrail's ruling. The admin API describes its JSON, which is stored.
 type Change struct {
 	Number int64     `json:"number"` // from the clock, and higher than the one before
 	At     time.Time `json:"at"`

@@ -18,13 +18,13 @@ const headerWithin = 50
 // Sheet is a table: a header, and rows with one cell for each of its columns.
 type Sheet struct {
 	Name    string
-	Columns []string // The names are in lower case, with _ for spaces. A column with no name has "".
+	Columns []string // in lower case, with _ for spaces; "" for one with no name
 	Rows    []Row
 
 	headerLine int
 	delimiter  rune
-	usualMark  marks   // usualMark is the decimal mark that usually goes with the delimiter, if any does.
-	marks      []marks // marks has the decimal marks that each column's cells prove.
+	usualMark  marks   // the decimal mark that usually goes with the delimiter, if any does
+	marks      []marks // the decimal marks that each column's cells prove
 }
 
 // Row is one record that is not blank. Its cells have no outer spaces.

@@ -61,7 +61,7 @@ func (in Inspector) Cohorts(q Query) Page {
 	return Page{page, len(matches)}
 }
 
-// CohortDetail is one cohort with all that is known of each treatment, as docs/admin.md describes it.
+// CohortDetail is one cohort with all that is known of each treatment, as the admin API gives it.
 type CohortDetail struct {
 	CohortStatus
 	Pin       *operator.Rule    `json:"pin,omitempty"`

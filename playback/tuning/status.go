@@ -11,7 +11,7 @@ import (
 	"feedfit/playback/operator"
 )
 
-// CohortStatus is one cohort, as docs/admin.md describes it.
+// CohortStatus is one cohort, as the admin API gives it.
 type CohortStatus struct {
 	playback.Cohort
 	Phase      playback.Phase    `json:"phase"`
@@ -174,7 +174,7 @@ func (in Inspector) bestKnownQoE(c *cohort, place int) *float64 {
 	return nil
 }
 
-// Status is tuning as a whole, as docs/admin.md describes it.
+// Status is tuning as a whole, as the admin API gives it.
 type Status struct {
 	TunedFrom string       `json:"tuned_from"`
 	Trial     *TrialStatus `json:"trial"`
