@@ -37,8 +37,8 @@ func (c rawConn) post(path, key, body string) int {
 }
 
 func TestStrangersCannotEvictTheRecommendersPool(t *testing.T) {
-	t.Setenv("FEEDFIT_API_KEY", "key")
-	s, _ := start(t, "--data-dir", t.TempDir(), "--max-connections", "100")
+	t.Parallel()
+	s, _ := environment{"FEEDFIT_API_KEY=key"}.spawn(t, "--data-dir", t.TempDir(), "--max-connections", "100")
 	pool := make([]rawConn, 50)
 	requireLists := func(when string) {
 		t.Helper()
@@ -66,7 +66,8 @@ func TestStrangersCannotEvictTheRecommendersPool(t *testing.T) {
 
 // Allocations stand in for time, which a test cannot measure. Diagnosing the first body made over a million.
 func TestACostlyReportIsNotDiagnosed(t *testing.T) {
-	s, _ := spawn(t, "--data-dir", t.TempDir())
+	t.Parallel()
+	s, _ := environment{"SONIC_USE_OPTDEC=", "SONIC_ENCODER_USE_VM="}.spawn(t, "--data-dir", t.TempDir())
 	allocations := func() float64 {
 		metrics, err := fetch(t.Context(), s.Admin+"/metrics", "")
 		must(t, err)

@@ -45,6 +45,7 @@ func (s service) cohorts(t *testing.T) []tuning.CohortStatus {
 }
 
 func TestSIGHUPReloadsTheFilesAndARollbackLosesNothing(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, args []string) {
 		dir := t.TempDir()
 		args = append(args, writeFiles(t, dir, "a", 8)...)
@@ -72,6 +73,7 @@ func TestSIGHUPReloadsTheFilesAndARollbackLosesNothing(t *testing.T) {
 }
 
 func TestReplicasServeOneCatalogueUntilARolloutEnds(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	launch := func(letter string, count int) (r replica) {
 		args := append(writeFiles(t, t.TempDir(), letter, count), "--valkey", server.URL())
@@ -105,6 +107,7 @@ func TestReplicasServeOneCatalogueUntilARolloutEnds(t *testing.T) {
 }
 
 func TestPastCapacityARandomSampleOfClientsIsKept(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, args []string) {
 		s, _ := start(t, append(args, "--max-plays", "400")...)
 		report := func(client int) string {

@@ -62,6 +62,7 @@ func replanned(t *testing.T, args ...string) (report replay.EventReport) {
 }
 
 func TestTheEventLogIsPrivateAndCanBePlannedAgain(t *testing.T) {
+	t.Parallel()
 	path, tickets := writeEvents(t)
 	text, err := os.ReadFile(path)
 	must(t, err)
@@ -93,6 +94,7 @@ func TestTheEventLogIsPrivateAndCanBePlannedAgain(t *testing.T) {
 }
 
 func TestTheEventLogSamplesWholeClients(t *testing.T) {
+	t.Parallel()
 	path, _ := writeEvents(t, "--event-log-share", "0.5")
 	text, err := os.ReadFile(path)
 	must(t, err)
@@ -112,6 +114,7 @@ func TestTheEventLogSamplesWholeClients(t *testing.T) {
 }
 
 func TestAFullDiskUnderTheEventLogFailsNoRequest(t *testing.T) {
+	t.Parallel()
 	if _, err := os.Stat("/dev/full"); err != nil {
 		t.Skip("this system has no /dev/full")
 	}
@@ -138,6 +141,7 @@ func addUnreachedPreload(t *testing.T, path string) {
 }
 
 func TestTheEventQueriesRunInDuckDB(t *testing.T) {
+	t.Parallel()
 	duckdb := valkeytest.Program(t, "duckdb")
 	path, tickets := writeEvents(t, "--control-share", "0.5", "--rct", exampleTrial)
 	addUnreachedPreload(t, path)

@@ -105,6 +105,7 @@ func (s service) measured(t *testing.T) live.Status {
 }
 
 func TestViewersOnTheAPIGiveTheReplaysGainAndTheirPatience(t *testing.T) {
+	t.Parallel()
 	v := newViewers(t)
 	s, _ := start(t, "--data-dir", t.TempDir(), "--control-share", "0.5")
 	v.visit(0, v.options.Sessions, s)
@@ -130,12 +131,20 @@ func TestViewersOnTheAPIGiveTheReplaysGainAndTheirPatience(t *testing.T) {
 	if ratio := predictedMs / reportedMs; !(ratio > 0.7 && ratio < 4) {
 		t.Errorf("waits: %+v", got.Waits)
 	}
+	v.visitUntilPatienceIsKnown(v.options.Sessions, s)
 	s.awaitPatience(t, v.options.Patience)
 }
 
-func (s service) knowsPatience(t *testing.T) bool {
-	measured := s.measured(t).Patience.Measured
-	return measured != nil && measured.Known
+// visitUntilPatienceIsKnown sends more viewers until they have given up often enough.
+func (v *viewers) visitUntilPatienceIsKnown(first int, s service) {
+	const atOnce, most = 250, 20_000
+	for ; first < most; first += atOnce {
+		if measured := s.measured(v.t).Patience.Measured; measured != nil && measured.Known {
+			return
+		}
+		v.visit(first, atOnce, s)
+	}
+	v.t.Fatalf("patience is not known after %d sessions", most)
 }
 
 // awaitPatience wants the service to plan with a mean within 20% of the viewers' own, and a share within 0.04.
@@ -159,16 +168,13 @@ const patientRequest = `{"bandwidth_kbps":1000,"explain":true,"count":1,"candida
 	{"id":"light","score":14,"duration_ms":20000,"watch_ms":10000,"size_bytes":500000}]}`
 
 func TestThePlannerGainsFromThePatienceOfVeryPatientViewers(t *testing.T) {
+	t.Parallel()
 	v, dir := newViewers(t), t.TempDir()
 	v.options.Patience, v.options.Ladder = rerank.Patience{MeanMs: 10_000}, []float64{0.5, 0.25}
 	s, stop := start(t, "--data-dir", dir)
 	planned := func(s service) string { return string(ask[json.RawMessage](t, s.Listen+"/rerank", patientRequest)) }
 	usual := planned(s)
-	// Such viewers seldom give up, so they go on coming until they have done so often enough.
-	const atOnce, most = 500, 20_000
-	for first := 0; first < most && !s.knowsPatience(t); first += atOnce {
-		v.visit(first, atOnce, s)
-	}
+	v.visitUntilPatienceIsKnown(0, s)
 	learnt := s.awaitPatience(t, v.options.Patience)
 	equal(t, "the plan has changed", planned(s) != usual, true)
 
@@ -194,6 +200,7 @@ func TestThePlannerGainsFromThePatienceOfVeryPatientViewers(t *testing.T) {
 }
 
 func TestMeasuredFiguresAreTheSameOnEveryStoreAndSurviveMoves(t *testing.T) {
+	t.Parallel()
 	const sessions = 300
 	v, dir := newViewers(t), t.TempDir()
 	v.http = &http.Client{Transport: statedLink{}}

@@ -62,6 +62,7 @@ func (l *load) recovers(t *testing.T) {
 }
 
 func TestReplicasFollowAFailoverBehindOneAddress(t *testing.T) {
+	t.Parallel()
 	old := valkeytest.Start(t)
 	promoted := valkeytest.Start(t, "--replicaof", "127.0.0.1", old.Port)
 	promoted.AwaitPrimary()
@@ -80,8 +81,8 @@ func TestReplicasFollowAFailoverBehindOneAddress(t *testing.T) {
 }
 
 // crashAndRecover kills a primary under load. Replication is asynchronous, so the last few plays may go with it.
-func crashAndRecover(t *testing.T, url string, primary, standby *valkeytest.Server) {
-	a, b := newReplica(t, url), newReplica(t, url)
+func crashAndRecover(t *testing.T, env environment, url string, primary, standby *valkeytest.Server) {
+	a, b := env.newReplica(t, url), env.newReplica(t, url)
 	ask[live.Status](t, b.Admin+"/api/ban", fmt.Sprintf(`{"treatment":%q}`, lastTreatment(t)))
 	l := startLoad(t, a.service, b.service)
 	l.run(t, 500)
@@ -104,6 +105,7 @@ func crashAndRecover(t *testing.T, url string, primary, standby *valkeytest.Serv
 }
 
 func TestReplicasFollowAFailoverBySentinelWithAPassword(t *testing.T) {
+	t.Parallel()
 	const password = "p@ss"
 	secured := []string{"--requirepass", password, "--masterauth", password}
 	primary := valkeytest.Start(t, secured...)
@@ -114,17 +116,15 @@ func TestReplicasFollowAFailoverBySentinelWithAPassword(t *testing.T) {
 		return strings.Contains(sentinel.Do("SENTINEL", "REPLICAS", "feedfit"), "master-link-status:ok")
 	})
 	url := sentinel.URL() + "?master_set=feedfit"
-	t.Setenv("FEEDFIT_VALKEY_PASSWORD", password)
-	t.Setenv("FEEDFIT_SENTINEL_PASSWORD", "wrong")
-	err := execute(t.Context(), io.Discard, io.Discard, append(slices.Clone(onFreePorts), "--valkey", url)...)
-	equal(t, "a wrong password stops it", strings.Contains(fmt.Sprint(err), "WRONGPASS"), true)
-	t.Setenv("FEEDFIT_SENTINEL_PASSWORD", "")
-	crashAndRecover(t, url, primary, standby)
+	env := environment{"FEEDFIT_VALKEY_PASSWORD=" + password}
+	append(env, "FEEDFIT_SENTINEL_PASSWORD=wrong").refuses(t, "WRONGPASS", "--valkey", url)
+	crashAndRecover(t, env, url, primary, standby)
 }
 
 func TestReplicasFollowAFailoverInACluster(t *testing.T) {
+	t.Parallel()
 	nodes := valkeytest.StartClusterNodes(t, 1)
-	crashAndRecover(t, nodes[0].URL(), nodes[0], nodes[3])
+	crashAndRecover(t, nil, nodes[0].URL(), nodes[0], nodes[3])
 }
 
 func reportPlays(t *testing.T, s service, from, clients int) {
@@ -144,6 +144,7 @@ return n`
 }
 
 func TestAValkeyAtMaxmemoryFreesItself(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	a, b := newReplica(t, server.URL()), newReplica(t, server.URL())
 	reportPlays(t, a.service, 0, 100)
@@ -172,6 +173,7 @@ func TestAValkeyAtMaxmemoryFreesItself(t *testing.T) {
 }
 
 func TestANewcomerToAnEmptiedValkeyErasesNothing(t *testing.T) {
+	t.Parallel()
 	for _, veteranLed := range []bool{true, false} {
 		server := valkeytest.Start(t)
 		veteran, other := newReplica(t, server.URL()), newReplica(t, server.URL())
@@ -205,6 +207,7 @@ func TestANewcomerToAnEmptiedValkeyErasesNothing(t *testing.T) {
 }
 
 func TestAKilledExportHoldsNothingUp(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	s, stop := start(t, "--valkey", server.URL())
 	reportPlays(t, s, 0, 1000) // Their export is longer than a pipe holds.
@@ -223,6 +226,7 @@ func TestAKilledExportHoldsNothingUp(t *testing.T) {
 }
 
 func TestCommandsNeitherNeedNorMoveTheLease(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	leader, b, c := newReplica(t, server.URL()), newReplica(t, server.URL()), newReplica(t, server.URL())
 	holder, usual := server.Do("HGET", metaKey, "holder"), leader.treatments(t)

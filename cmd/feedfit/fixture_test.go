@@ -39,11 +39,15 @@ import (
 func eachFixture(t *testing.T, test func(t *testing.T, fixture string)) {
 	for format := 1; format <= store.Format; format++ {
 		name := fmt.Sprint("format", format)
-		t.Run(name, func(t *testing.T) { test(t, filepath.Join("testdata", name)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, filepath.Join("testdata", name))
+		})
 	}
 }
 
 func TestEveryStoredFolderOpensWhole(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(t *testing.T, fixture string) {
 		folder := config.Data{Dir: t.TempDir()}
 		must(t, os.CopyFS(folder.Dir, os.DirFS(fixture)))
@@ -54,6 +58,7 @@ func TestEveryStoredFolderOpensWhole(t *testing.T) {
 }
 
 func TestEveryStoredValkeyOpensWhole(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(t *testing.T, fixture string) {
 		fixture = filepath.Join(fixture, "valkey")
 		server := valkeytest.Start(t)
@@ -68,6 +73,7 @@ func TestEveryStoredValkeyOpensWhole(t *testing.T) {
 }
 
 func TestEveryExportGoesThroughAClusterWhole(t *testing.T) {
+	t.Parallel()
 	eachFixture(t, func(t *testing.T, fixture string) {
 		cluster := imported(t, fixture, onValkey(valkeytest.StartCluster(t)))
 		checkFixture(t, fixture, moved(t, cluster, config.Data{Dir: t.TempDir()}))
@@ -76,6 +82,7 @@ func TestEveryExportGoesThroughAClusterWhole(t *testing.T) {
 }
 
 func TestAnUpgradeOfValkeyThatWasCutShortIsFinished(t *testing.T) {
+	t.Parallel()
 	for format, step := range map[string]string{"format1": "upgrade", "format2": "split"} {
 		fixture, server := filepath.Join("testdata", format, "valkey"), valkeytest.Start(t)
 		loadKeys(t, server, fixture)
@@ -93,6 +100,7 @@ func TestAnUpgradeOfValkeyThatWasCutShortIsFinished(t *testing.T) {
 
 // The export is of a service with both experiments running, a stop, and a learnt patience. Its log is empty.
 func TestTheExperimentsOfFormat2CarryOver(t *testing.T) {
+	t.Parallel()
 	var want struct {
 		Now    time.Time
 		Status live.Status

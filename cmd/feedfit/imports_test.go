@@ -31,6 +31,7 @@ const (
 )
 
 func TestTheImportGraphKeepsItsLayers(t *testing.T) {
+	t.Parallel()
 	listing, err := exec.CommandContext(t.Context(),
 		"go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "feedfit/...").Output()
 	must(t, err)

@@ -62,14 +62,15 @@ func start(t *testing.T, args ...string) (s service, stop func()) {
 		done <- execute(ctx, io.Discard, logWriter, slices.Concat(onFreePorts, args)...)
 	}()
 	stop = sync.OnceFunc(func() {
-		keepAlive.CloseIdleConnections()
+		pools.of(s.addr()).CloseIdleConnections() // A server that stops waits 5 s for a connection that was never used.
 		cancel()
 		if err := <-done; err != nil {
 			t.Errorf("serve: %v", err)
 		}
 	})
 	t.Cleanup(stop)
-	return awaitService(t, logs), stop
+	s = awaitService(t, logs)
+	return s, stop
 }
 
 func (s service) addr() string { return strings.TrimPrefix(s.Listen, "http://") }
@@ -88,7 +89,25 @@ type answer struct {
 	Skipped    []struct{ Reason string }
 }
 
-var keepAlive = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
+// poolByHost keeps each service's connections apart, so that one test can close its own.
+type poolByHost struct{ sync.Map }
+
+func (p *poolByHost) of(host string) *http.Transport {
+	pool, found := p.Load(host)
+	if !found {
+		pool, _ = p.LoadOrStore(host, &http.Transport{MaxIdleConnsPerHost: 16})
+	}
+	return pool.(*http.Transport)
+}
+
+func (p *poolByHost) RoundTrip(r *http.Request) (*http.Response, error) {
+	return p.of(r.URL.Host).RoundTrip(r)
+}
+
+var (
+	pools     poolByHost
+	keepAlive = &http.Client{Transport: &pools}
+)
 
 // fetch posts a body, or gets if there is none, and reads an answer of 200.
 func fetch(ctx context.Context, url, body string) ([]byte, error) {
@@ -157,6 +176,7 @@ func treatmentAt(t *testing.T, place int) string {
 func lastTreatment(t *testing.T) string { return treatmentAt(t, -1) }
 
 func TestATicketOutlivesARestart(t *testing.T) {
+	t.Parallel()
 	const request = `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`
 	dir := filepath.Join(t.TempDir(), "new")
 	s, stop := start(t, "--data-dir", dir)
@@ -198,6 +218,7 @@ func TestWithNoFolderForItsDataItRefusesToStart(t *testing.T) {
 }
 
 func TestADamagedSecretIsRefusedAndKept(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "ticket.key")
 	must(t, os.WriteFile(path, []byte("abcd"), 0o600))
@@ -211,8 +232,9 @@ func TestADamagedSecretIsRefusedAndKept(t *testing.T) {
 }
 
 func TestCommandsRefuseBadArguments(t *testing.T) {
-	t.Setenv("FEEDFIT_DATA_DIR", t.TempDir())
-	taken, _ := start(t)
+	t.Parallel()
+	dir := t.TempDir()
+	taken, _ := start(t, "--data-dir", dir)
 	for args, want := range map[string]string{
 		"serve --data-dir " + t.TempDir() + " --listen " + taken.addr(): "--listen changes the address",
 		"serve --data-dir main.go":                                      "data-dir: no folder",
@@ -245,18 +267,18 @@ func TestCommandsRefuseBadArguments(t *testing.T) {
 		"replay --gap 1":                                                "--gap must be",
 		"replay --traces none":                                          "none",
 	} {
-		if err := execute(
-			t.Context(),
-			io.Discard,
-			io.Discard,
-			strings.Fields(args)...); err == nil ||
-			!strings.Contains(err.Error(), want) {
+		words := strings.Fields(args)
+		if words[0] == "serve" { // A case's own folder comes later, and so wins.
+			words = slices.Insert(words, 1, "--data-dir", dir)
+		}
+		if err := execute(t.Context(), io.Discard, io.Discard, words...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v, want %s", args, err, want)
 		}
 	}
 }
 
 func TestReplayPrintsJSONAndNoProgressToAPipe(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"--sessions 9":                         "{true {stream 6 {4000} {4000}} {0 9}}",
 		"--sessions 9 --count 3 --patience 2s": "{true {stream 3 {2000} {2000}} {0 9}}",
@@ -287,6 +309,7 @@ func TestReplayPrintsJSONAndNoProgressToAPipe(t *testing.T) {
 }
 
 func TestRecommendGivesEachCohortItsNextStep(t *testing.T) {
+	t.Parallel()
 	run := func(args ...string) (r recommendation) {
 		var out bytes.Buffer
 		must(t,

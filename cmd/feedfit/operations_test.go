@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"net"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +22,7 @@ import (
 )
 
 func TestRotatedKeysAreKept(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, args []string) {
 		s, stop := start(t, args...)
 		report := reportOf(post(t, s.Listen+"/rerank", listRequest(1)).Videos[0].Ticket)
@@ -40,6 +39,7 @@ func TestRotatedKeysAreKept(t *testing.T) {
 }
 
 func TestStalledConnectionsCannotKeepOthersOut(t *testing.T) {
+	t.Parallel()
 	s, _ := start(t, "--data-dir", t.TempDir(), "--max-connections", "20")
 	var stalled []net.Conn
 	for i := range 100 {
@@ -59,6 +59,7 @@ func TestStalledConnectionsCannotKeepOthersOut(t *testing.T) {
 	}
 }
 
+// It runs before the parallel tests, since a profile is of the whole process.
 func TestProfilesReachPyroscopeWithTheirRoutes(t *testing.T) {
 	defer func(was time.Duration) { profileEvery = was }(profileEvery)
 	profileEvery = 300 * time.Millisecond
@@ -99,6 +100,7 @@ func TestProfilesReachPyroscopeWithTheirRoutes(t *testing.T) {
 }
 
 func TestK6Smoke(t *testing.T) {
+	t.Parallel()
 	k6 := valkeytest.Program(t, "k6")
 	s, _ := start(t, "--data-dir", t.TempDir(), "--rct", exampleTrial)
 	run := exec.CommandContext(t.Context(), k6, "run", "--quiet", "--no-usage-report", "--address", "127.0.0.1:0", "-e",
@@ -109,6 +111,7 @@ func TestK6Smoke(t *testing.T) {
 }
 
 func TestAlertRulesPassPromtoolAndNameRealMetrics(t *testing.T) {
+	t.Parallel()
 	s, _ := start(t, "--data-dir", t.TempDir())
 	ticket := post(t, s.Listen+"/rerank", listRequest(1)).Videos[0].Ticket
 	post(t, s.Listen+"/report", fmt.Sprintf(`{"ticket":%q,"downloads":[7,{"bytes":1e6,"duration_ms":900}]}`, ticket))
@@ -133,26 +136,16 @@ func TestAlertRulesPassPromtoolAndNameRealMetrics(t *testing.T) {
 }
 
 func TestNoSecretReachesTheLog(t *testing.T) {
-	t.Setenv("FEEDFIT_ADMIN_KEY", "secret-key")
-	server, log := valkeytest.Start(t), new(transcript)
-	ctx, stop := context.WithCancel(t.Context())
-	var serving sync.WaitGroup
-	defer serving.Wait()
-	defer stop()
-	serving.Go(func() {
-		_ = execute(
-			ctx,
-			io.Discard,
-			log,
-			append(slices.Clone(onFreePorts), "--valkey", server.URL())...) // a failure shows below
-	})
-	found := log.await(t, `"listen":"(.*?)","admin":"(.*?)"`)
+	t.Parallel()
+	server := valkeytest.Start(t)
+	s, log := environment{"FEEDFIT_ADMIN_KEY=secret-key"}.serves(t, "--valkey", server.URL())
+	adminWith := func(key string) string { return strings.Replace(s.Admin, "//", "//u:"+key+"@", 1) }
 	const request = `{"client_id":"secret-client","candidates":[{"id":1,"score":1,"size_bytes":1}]}`
-	ticket := post(t, "http://"+found[1]+"/rerank", request).Videos[0].Ticket
-	post(t, "http://u:secret-key@"+found[2]+"/api/rotate", "{}")
+	ticket := post(t, s.Listen+"/rerank", request).Videos[0].Ticket
+	post(t, adminWith("secret-key")+"/api/rotate", "{}")
 	keys := strings.Fields(server.Do("HGET", "feedfit:{state}:meta", "keys"))
 	server.Stop()
-	for _, url := range []string{"http://" + found[1] + "/report", "http://u:secret-wrong@" + found[2] + "/api/pause"} {
+	for _, url := range []string{s.Listen + "/report", adminWith("secret-wrong") + "/api/pause"} {
 		if _, err := fetch(t.Context(), url, reportOf(ticket)); err == nil {
 			t.Errorf("%s was not refused", url)
 		}

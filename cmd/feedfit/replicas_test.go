@@ -27,8 +27,12 @@ type replica struct {
 	*exec.Cmd
 }
 
-func newReplica(t *testing.T, url string, args ...string) (r replica) {
-	r.service, r.Cmd = spawn(t, append(args, "--valkey", url, "--rct", exampleTrial, "--min-plays", "40")...)
+func newReplica(t *testing.T, url string, args ...string) replica {
+	return environment{}.newReplica(t, url, args...)
+}
+
+func (env environment) newReplica(t *testing.T, url string, args ...string) (r replica) {
+	r.service, r.Cmd = env.spawn(t, append(args, "--valkey", url, "--rct", exampleTrial, "--min-plays", "40")...)
 	return r
 }
 
@@ -48,8 +52,9 @@ func (s service) treatments(t *testing.T) (all []string) {
 type load struct {
 	lists, degraded  atomic.Int64
 	reports, refused atomic.Int64
+	hurryUntil       atomic.Int64 // a count of lists
 
-	balancer sync.RWMutex // Each visit holds this for reading, and it guards targets.
+	balancer sync.RWMutex // guards targets, and is read-locked by each visit
 	targets  []service
 
 	mu     sync.Mutex
@@ -65,12 +70,20 @@ func startLoad(t *testing.T, targets ...service) *load {
 	t.Cleanup(l.stop)
 	for app := range 4 {
 		apps.Go(func() {
-			for client := app * 1_000_000; sleep(ctx, time.Millisecond); client++ {
+			for client := app * 1_000_000; sleep(ctx, l.pause()); client++ {
 				l.visit(t, client)
 			}
 		})
 	}
 	return l
+}
+
+// pause is long while a test only waits, as for a lease to run out.
+func (l *load) pause() time.Duration {
+	if l.lists.Load() < l.hurryUntil.Load() {
+		return time.Millisecond
+	}
+	return 50 * time.Millisecond
 }
 
 // steer returns once no request is left on the former targets.
@@ -106,10 +119,11 @@ func (l *load) visit(t *testing.T, client int) {
 	}
 }
 
-// run lets some more lists go by.
+// run lets some more lists go by at full speed, which then lasts into whatever the test does next.
 func (l *load) run(t *testing.T, lists int64) {
 	t.Helper()
 	goal := l.lists.Load() + lists
+	l.hurryUntil.Store(goal + 100)
 	eventually(t, "the load goes on", func() bool { return l.lists.Load() >= goal })
 }
 
@@ -127,6 +141,7 @@ func (l *load) settle(t *testing.T, s service) {
 }
 
 func TestReplicasShareHistoriesCommandsAndLearning(t *testing.T) {
+	t.Parallel()
 	url := valkeytest.StartCluster(t).URL()
 	a, b := newReplica(t, url), newReplica(t, url)
 	const request = `{"client_id":1,"candidates":[{"id":1,"score":1,"size_bytes":1}]}`
@@ -143,11 +158,10 @@ func TestReplicasShareHistoriesCommandsAndLearning(t *testing.T) {
 	}
 
 	l := startLoad(t, a.service, b.service)
-	eventually(
-		t,
-		"three new cohorts are ready on the follower",
-		func() bool { return b.shows(t, `feedfit_cohorts{phase="ready"} 11`) },
-	)
+	eventually(t, "three new cohorts are ready on the follower", func() bool {
+		l.run(t, 100)
+		return b.shows(t, `feedfit_cohorts{phase="ready"} 11`)
+	})
 	l.settle(t, b.service)
 	if !a.shows(t, "feedfit_leader 1") || !b.shows(t, "feedfit_leader 0") {
 		t.Error("the first replica should be the only leader")
@@ -163,6 +177,7 @@ func TestReplicasShareHistoriesCommandsAndLearning(t *testing.T) {
 }
 
 func TestListsCountInNoExperimentWhileReplicasDisagreeOnArms(t *testing.T) {
+	t.Parallel()
 	for _, flag := range []string{"--shadow", "--control-share=0.2", "--holdout=0.5"} {
 		t.Run(flag, func(t *testing.T) {
 			t.Parallel()
@@ -192,6 +207,7 @@ func TestListsCountInNoExperimentWhileReplicasDisagreeOnArms(t *testing.T) {
 }
 
 func TestLosingValkeyUnderLoadFailsNoList(t *testing.T) {
+	t.Parallel()
 	server, budget := valkeytest.StartDurable(t), "--valkey-budget=200ms"
 	a, b := newReplica(t, server.URL(), budget), newReplica(t, server.URL(), budget)
 	l := startLoad(t, a.service, b.service)
@@ -213,6 +229,7 @@ func TestLosingValkeyUnderLoadFailsNoList(t *testing.T) {
 }
 
 func TestLosingTheLeaderUnderLoadFailsNoList(t *testing.T) {
+	t.Parallel()
 	url := valkeytest.Start(t).URL()
 	first, second := newReplica(t, url), newReplica(t, url)
 	l := startLoad(t, second.service)
@@ -238,6 +255,7 @@ func TestLosingTheLeaderUnderLoadFailsNoList(t *testing.T) {
 }
 
 func TestARollingRestartUnderLoadFailsNoRequest(t *testing.T) {
+	t.Parallel()
 	// Without the delay, a draining replica would take a pause of the load for its end.
 	const delay, quiet = 3 * time.Second, 300 * time.Millisecond
 	url, delayed := valkeytest.Start(t).URL(), "--shutdown-delay="+delay.String()
@@ -251,7 +269,7 @@ func TestARollingRestartUnderLoadFailsNoRequest(t *testing.T) {
 			_, err := fetch(t.Context(), old.Listen+"/readyz", "")
 			return err != nil && strings.Contains(err.Error(), "503")
 		})
-		l.run(t, 300) // A balancer is slow to notice.
+		l.run(t, 30) // A balancer is slow to notice.
 		l.steer(replicas[1-i].service)
 		must(t, old.Wait())
 		equal(t, "it waited for the delay, and then for quiet", time.Since(told) >= delay+quiet, true)
@@ -266,6 +284,7 @@ func TestARollingRestartUnderLoadFailsNoRequest(t *testing.T) {
 }
 
 func TestReplicasRefillAValkeyThatComesBackEmpty(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	server.Stop()
 	a := newReplica(t, server.URL())

@@ -65,6 +65,7 @@ func fillCohorts(t *testing.T, server *valkeytest.Server) (plays int) {
 
 // It logs the times, and does not judge them, since the machine may be busy.
 func TestPausesAndTakeoversAmongManyCohorts(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.StartDurable(t)
 	if *cohorts >= 10_000 { // The figures in the docs include waiting for the disk.
 		server.Do("CONFIG", "SET", "appendfsync", "always")

@@ -31,25 +31,42 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
+	valkeytest.Overlap(8)
 	m.Run()
 }
 
+// withoutJIT has sonic work as it does on arm64. Compiling its codecs would be most of a short process's work, and the
+// services that run in the tests' own process still use them.
+var withoutJIT = environment{"SONIC_USE_OPTDEC=1", "SONIC_ENCODER_USE_VM=1"}
+
 func command(t *testing.T, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
-	cmd.Env = append(os.Environ(), "RUN_AS_FEEDFIT=1")
+	cmd.Env = slices.Concat(os.Environ(), withoutJIT, []string{"RUN_AS_FEEDFIT=1"})
 	return cmd
 }
 
 // onEveryStore gives the test the arguments that name a store.
 func onEveryStore(t *testing.T, test func(t *testing.T, args []string)) {
-	t.Run("folder", func(t *testing.T) { test(t, []string{"--data-dir", t.TempDir()}) })
-	t.Run("valkey", func(t *testing.T) { test(t, []string{"--valkey", valkeytest.Start(t).URL()}) })
+	t.Run("folder", func(t *testing.T) {
+		t.Parallel()
+		test(t, []string{"--data-dir", t.TempDir()})
+	})
+	t.Run("valkey", func(t *testing.T) {
+		t.Parallel()
+		test(t, []string{"--valkey", valkeytest.Start(t).URL()})
+	})
 }
 
 // spawn runs the service in a process of its own.
 func spawn(t *testing.T, args ...string) (service, *exec.Cmd) {
 	t.Helper()
+	return environment{}.spawn(t, args...)
+}
+
+func (env environment) spawn(t *testing.T, args ...string) (service, *exec.Cmd) {
+	t.Helper()
 	cmd := command(t, slices.Concat(onFreePorts, args)...)
+	cmd.Env = append(cmd.Env, env...)
 	logs, err := cmd.StderrPipe()
 	must(t, err)
 	must(t, cmd.Start())
@@ -80,7 +97,10 @@ func reportOf(ticket string) string {
 	)
 }
 
-func TestKillsLoseNoAcknowledgedPlay(t *testing.T) { onEveryStore(t, killUnderLoad) }
+func TestKillsLoseNoAcknowledgedPlay(t *testing.T) {
+	t.Parallel()
+	onEveryStore(t, killUnderLoad)
+}
 
 // expireLease spares the next replica the wait for a killed one's lease, so that it too is killed while it leads.
 func expireLease(t *testing.T, args []string) {
@@ -149,6 +169,7 @@ func killUnderLoad(t *testing.T, args []string) {
 
 // A link stands in for /dev/stdout, which an export by root would otherwise replace.
 func TestAnExportReplacesOnlyAPlainFile(t *testing.T) {
+	t.Parallel()
 	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "stdout")
 	start(t, "--data-dir", dir)
 	if err := os.Symlink(filepath.Join(t.TempDir(), "target"), link); err != nil {
@@ -161,6 +182,7 @@ func TestAnExportReplacesOnlyAPlainFile(t *testing.T) {
 }
 
 func TestExportAndImportMoveEverything(t *testing.T) {
+	t.Parallel()
 	from, file := t.TempDir(), filepath.Join(t.TempDir(), "export.jsonl")
 	s, stop := start(t, "--data-dir", from, "--rct", exampleTrial)
 	var report string

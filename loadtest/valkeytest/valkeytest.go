@@ -10,49 +10,11 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/valkey-io/valkey-go"
 )
-
-// Program finds the first of some programs. With none it skips the test, or fails it when CI is true.
-func Program(t testing.TB, names ...string) string {
-	t.Helper()
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	missing := strings.Join(names, " or ") + " is not installed; docs/development.md says how"
-	if os.Getenv("CI") == "true" {
-		t.Fatal(missing)
-	}
-	t.Skip(missing)
-	return ""
-}
-
-// FreePort returns a loopback port to listen on. A connection keeps it in use until the test ends,
-// so that the system gives it to nobody else, even while its server is down.
-func FreePort(t testing.TB) string {
-	t.Helper()
-	socket, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer socket.Close()
-	hold := func(conn net.Conn, err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { conn.Close() })
-	}
-	hold(new(net.Dialer).DialContext(t.Context(), "tcp", socket.Addr().String()))
-	hold(socket.Accept())
-	return strconv.Itoa(socket.Addr().(*net.TCPAddr).Port)
-}
 
 // Server is a server process, which is stopped when the test ends.
 type Server struct {
@@ -252,14 +214,4 @@ sentinel failover-timeout feedfit 3000
 	s.run()
 	t.Cleanup(s.Stop)
 	return s
-}
-
-// Eventually fails the test if something has not come true within a generous time.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for end := time.Now().Add(90 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatal("it never came true that", what)
-		}
-	}
 }
