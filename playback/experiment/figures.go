@@ -100,26 +100,24 @@ func (p *armPair) ratios() Ratios {
 	return r
 }
 
-// capsOf gives each total's cap, over both arms together.
+// cappedTotals leave out the sums of bounded means.
+var cappedTotals = [...]int{watchMs, waitMs, videos, fetchedBytes, fetchedForMs, bitrateForMs, bestForMs, heftedVideos}
+
+// capsOf gives the caps of those totals, over both arms together.
 func capsOf(parts []*run, pause func()) (caps [totals]float32) {
 	count := 0
 	for _, r := range parts {
 		count += len(r.Clients)
 	}
-	var finders [totals]stats.Cap
-	for total := range finders {
-		finders[total] = stats.NewCap(count)
-	}
-	for _, r := range parts {
-		for total := range finders {
+	for _, total := range cappedTotals {
+		finder := stats.NewCap(count)
+		for _, r := range parts {
 			for i := range r.Clients {
-				finders[total].Add(r.Clients[i].totals[total])
+				finder.Add(r.Clients[i].totals[total])
 			}
 			pause()
 		}
-	}
-	for total := range finders {
-		caps[total] = finders[total].Value()
+		caps[total] = finder.Value()
 	}
 	return caps
 }

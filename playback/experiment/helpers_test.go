@@ -20,6 +20,7 @@ type world struct {
 	policy   *playback.Policy
 	position uint64
 	rng      *rand.Rand
+	folding  playback.Entry // reused, since tests fold millions
 }
 
 func newWorld(seed uint64, controlShare float64) *world {
@@ -51,8 +52,8 @@ func (w *world) entry(plays ...playback.Play) playback.Entry {
 }
 
 func (w *world) play(plays ...playback.Play) {
-	entry := w.entry(plays...)
-	w.group.Fold(&entry)
+	w.folding = w.entry(append(w.folding.Plays[:0], plays...)...)
+	w.group.Fold(&w.folding)
 }
 
 func (w *world) look() Report { return w.Report(&w.group.View, func() {}) }

@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -12,27 +11,29 @@ import (
 // viewer has habits of its own, so that its plays are alike. Over all viewers a
 // total's standard deviation is about three times its mean, and the top 1% have a fifth of all watch time.
 type viewer struct {
-	playback.Play
+	id             playback.Client
+	arm            playback.RankingArm
 	appetite, link float64
 	firstDay       int
 }
 
-// drawViewers sorts the viewers by id, which only makes them quicker to fold in.
+// drawViewers gives them in the order of their ids, which only makes them quicker to fold in.
 func (w *world) drawViewers(count, days int) []viewer {
-	viewers := make([]viewer, count)
+	viewers, apart := make([]viewer, count), math.MaxUint32/uint32(count)
 	for i := range viewers {
 		viewers[i] = viewer{
-			w.newClient(), math.Exp(1.3 * w.rng.NormFloat64()), math.Exp(w.rng.NormFloat64()), w.rng.IntN(days),
+			playback.Client(uint32(i)*apart + w.rng.Uint32N(apart)), w.newClient().Ranking,
+			math.Exp(1.3 * w.rng.NormFloat64()), math.Exp(w.rng.NormFloat64()), w.rng.IntN(days),
 		}
 	}
-	slices.SortFunc(viewers, func(a, b viewer) int { return cmp.Compare(a.Client, b.Client) })
 	return viewers
 }
 
 // visit is all of a viewer's plays of one day. The plan multiplies watch time by effect.
 func (w *world) visit(v *viewer, effect float64, dirty bool) {
-	p, ms := v.Play, 60_000*v.appetite*w.rng.ExpFloat64()
-	if !isControl(p) {
+	p := playback.Play{Served: playback.Served{Ranking: v.arm, Split: w.Control}, Client: v.id}
+	ms := 60_000 * v.appetite * w.rng.ExpFloat64()
+	if v.arm != playback.RankingControl {
 		ms *= effect
 	}
 	p.WatchMs, p.Bytes, p.StartupMs = known(ms), known(200*ms*math.Sqrt(v.link)), 300*w.rng.ExpFloat64()/v.link
@@ -42,7 +43,7 @@ func (w *world) visit(v *viewer, effect float64, dirty bool) {
 		return
 	}
 	switch chance := w.rng.IntN(100); {
-	case v.Client%100 == 0: // a bot
+	case v.id%100 == 0: // a bot
 		p.StartupMs, p.WatchMs, p.Outcome = 600, known(0), playback.OutcomeLeftWaiting
 		w.play(slices.Repeat([]playback.Play{p}, 20)...)
 	case chance < 10: // The app was killed.

@@ -69,9 +69,10 @@ func lastPlayLost(plays []playback.Play, _ int, _ *rand.Rand) []playback.Play {
 // week has 2,000 clients come ten times each. Their median wait is usualMs.
 func (w *world) week(of playback.Patience, usualMs float64, dirts ...dirt) {
 	const sessions = 20_000
+	var plays []playback.Play
 	for i := range sessions {
 		w.pass(7 * day / sessions)
-		var plays []playback.Play
+		plays = plays[:0]
 		for goesOn := true; goesOn; {
 			p := w.needing(w.watching(playback.Play{Client: playback.Client(i % 2000)}), usualMs, of.MeanMs)
 			goesOn = w.rng.IntN(20) > 0 && (p.Outcome == playback.OutcomePlayed || w.rng.Float64() >= of.LeaveShare)

@@ -20,6 +20,7 @@ type world struct {
 	group    *learner.Group
 	position uint64
 	rng      *rand.Rand
+	folding  playback.Entry // reused, since tests fold millions
 }
 
 func newWorld() *world {
@@ -37,7 +38,8 @@ func known(value float64) playback.Optional { return playback.Optional{Value: va
 func (w *world) play(p playback.Play) {
 	w.position++
 	p.AtMs = w.group.Now.UnixMilli()
-	w.group.Fold(&playback.Entry{Position: w.position, Plays: []playback.Play{p}})
+	w.folding = playback.Entry{Position: w.position, Plays: append(w.folding.Plays[:0], p)}
+	w.group.Fold(&w.folding)
 }
 
 // learn gives the patience that plans get, which is zero if none has been learnt.

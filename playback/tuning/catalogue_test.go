@@ -24,6 +24,7 @@ func shortOwnTrial(o *options) {
 }
 
 func TestAChangeAfterANewDefaultIsNoRollback(t *testing.T) {
+	t.Parallel()
 	w, promote := newWorld(t, nil), []string{"t0,0\nt1,1", "t1,1\nt0,0"}
 	w.play(newPhone, 1000)
 	w.change(promote...)
@@ -34,6 +35,7 @@ func TestAChangeAfterANewDefaultIsNoRollback(t *testing.T) {
 }
 
 func TestOneRollbackUndoesTwoChanges(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.until(newPhone, playback.PhaseGuided)
 	want := w.status(newPhone)
@@ -50,6 +52,7 @@ func TestOneRollbackUndoesTwoChanges(t *testing.T) {
 }
 
 func TestWhatACohortMeasuredSinceTheTrialOutlivesAChangeOfAnotherTreatment(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, shortOwnTrial)
 	w.finishTrial()
 	must(t, w.do(operator.Restart, newPhone, ""))
@@ -63,6 +66,7 @@ func TestWhatACohortMeasuredSinceTheTrialOutlivesAChangeOfAnotherTreatment(t *te
 }
 
 func TestANewTrialIsUsedThoughTheLastOneTriedATreatmentThatIsNowBanned(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, shortOwnTrial)
 	w.finishTrial()
 	w.change("t11,11\n", "")
@@ -93,6 +97,7 @@ func (w *world) rollBack(other playback.Files) {
 }
 
 func TestGoingBackToATrialFileGivesACohortWhatItHadMeasured(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.until(newPhone, playback.PhaseReady)
 	rows := append(slices.Clone(w.options.Trial.Cohorts), w.options.Trial.Cohorts[0])
@@ -101,6 +106,7 @@ func TestGoingBackToATrialFileGivesACohortWhatItHadMeasured(t *testing.T) {
 }
 
 func TestGoingBackToATrialFileGoesBackToTheServicesOwnTrial(t *testing.T) {
+	t.Parallel()
 	for _, removed := range []string{"", "t11,11\n"} {
 		w := newWorld(t, func(o *options) { o.TrialShare, o.MinPlays = 0.5, 300 })
 		w.finishTrial()

@@ -12,7 +12,7 @@ import (
 // equalCohorts are cohorts in which every treatment plays alike.
 type equalCohorts struct {
 	name            string
-	viewers, visits int // Visits are in an hour, and have about five plays each.
+	viewers, visits int // visits in an hour, of about five plays each
 	change          func(*options)
 	dirty           bool
 }
@@ -46,7 +46,7 @@ func (w *world) spoil(p *playback.Play) {
 // and looks as often as it can. Evenings are worse than mornings, and half of the cohorts have a mix of apps.
 func (e equalCohorts) stoppedByChance(t testing.TB, cohorts, days int) (byGuardrail, byQoE int) {
 	w := newWorld(t, func(o *options) {
-		o.MinPlays = DefaultSettings().MinPlays
+		o.MinPlays, o.Unmeasured = DefaultSettings().MinPlays, true
 		o.Guardrails.Margins[playback.ReasonData], o.Guardrails.Margins[playback.ReasonDegraded] = 0.1, 0.1
 		if e.change != nil {
 			e.change(o)

@@ -29,6 +29,7 @@ func (w *world) order(action operator.Action, where, treatment string) {
 }
 
 func TestTheNarrowestPinWinsUnlessItIsBanned(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	narrowestFirst := []string{"new/good/hd", "new/good/", "new//hd", "new//", "/good/hd", "/good/", "//hd", "//"}
 	for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(len(narrowestFirst)) {
@@ -47,6 +48,7 @@ func TestTheNarrowestPinWinsUnlessItIsBanned(t *testing.T) {
 }
 
 func TestABanOfADeviceCoversItsCohortsThatAppearLater(t *testing.T) {
+	t.Parallel()
 	w, other := newWorld(t, nil), cohortIn("other/good/hd")
 	w.order(operator.Ban, "new//", "t7")
 	equal(t, "before its first play", w.set(newPhone)+" | "+w.set(other), "t0 t11 t3 | t11 t3 t7")
@@ -64,6 +66,7 @@ func TestABanOfADeviceCoversItsCohortsThatAppearLater(t *testing.T) {
 }
 
 func TestAScopedBanHoldsInATrial(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.Trial, o.TrialShare = nil, 1 })
 	w.order(operator.Ban, "/good/", "t7")
 	for range 2 { // The second time, the cohort has had plays.
@@ -78,6 +81,7 @@ func commandOf(action operator.Action, scope playback.Scope, treatment string, e
 }
 
 func TestRemovalsReachNarrowerRulesUnlessExact(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	check := func(command operator.Command, want string) {
 		t.Helper()
@@ -110,6 +114,7 @@ func TestRemovalsReachNarrowerRulesUnlessExact(t *testing.T) {
 
 // After any commands, plays and crashes, no cohort is served a banned treatment, and a pin serves only its own.
 func TestRulesHoldAfterRandomCommands(t *testing.T) {
+	t.Parallel()
 	w, rng := newWorld(t, func(o *options) { o.TrialShare = 0.2 }), rand.New(rand.NewPCG(2, 0))
 	pick := func(choices ...string) string { return choices[rng.IntN(len(choices))] }
 	for step := range 400 {
@@ -145,6 +150,7 @@ func TestRulesHoldAfterRandomCommands(t *testing.T) {
 }
 
 func TestAPinIsMeasuredAndShownDuringAPause(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	qoe := func() float64 { return *w.status(newPhone).Treatments[0].QoE }
 	w.order(operator.Pin, "new//", "t9")

@@ -77,11 +77,13 @@ func onlyBadNews(p *playback.Play) {
 }
 
 func TestAHarmfulTreatmentLosesAllItsTraffic(t *testing.T) {
+	t.Parallel()
 	check := func(name string, spoil fault, sends app, change func(*guardrail.Settings), reasons ...playback.Reason) {
 		cohorts := map[string]playback.Cohort{"trial": newPhone, "onboarding": newPhone, "ready": trialCohort(3)}
 		for phase, of := range cohorts {
 			t.Run(name+"/"+phase, func(t *testing.T) {
 				w := newWorld(t, func(o *options) {
+					o.Unmeasured = true
 					change(&o.Guardrails)
 					if phase == "trial" {
 						ownTrial(o)
@@ -120,6 +122,7 @@ func TestAHarmfulTreatmentLosesAllItsTraffic(t *testing.T) {
 
 // Both faults flatter QoE, so without guardrails they win.
 func TestWithNothingToShowItsHarmATreatmentWinsOnQoE(t *testing.T) {
+	t.Parallel()
 	for _, spoil := range []fault{blackScreen, lowCap} {
 		w := newWorld(t, func(o *options) { delete(o.Guardrails.Margins, playback.ReasonSlowStarts) })
 		w.watch(30, busy(trialCohort(3), fourFields, spoil))
@@ -128,6 +131,7 @@ func TestWithNothingToShowItsHarmATreatmentWinsOnQoE(t *testing.T) {
 }
 
 func TestAHarmWithinTheMarginIsNotStopped(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Holdout = 0.3 }), trialCohort(3)
 	w.watch(150, busy(of, allFields, func(p *playback.Play, rng *rand.Rand) {
 		p.Stalls, p.WatchMs.Value = 0, 0.97*p.WatchMs.Value
@@ -140,6 +144,7 @@ func TestAHarmWithinTheMarginIsNotStopped(t *testing.T) {
 }
 
 func TestAVideoThatWasOnlyPreloadedCountsForItsBytesAlone(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Guardrails.Margins[playback.ReasonData] = 0.25 }), trialCohort(3)
 	a := busy(of, allFields, func(p *playback.Play, rng *rand.Rand) {
 		if rng.IntN(2) == 0 {
@@ -155,6 +160,7 @@ func TestAVideoThatWasOnlyPreloadedCountsForItsBytesAlone(t *testing.T) {
 }
 
 func TestAStopGivesItsEvidence(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Holdout = 0.3 }), trialCohort(3)
 	w.watch(1, busy(of, fourFields, blackScreen))
 	s := w.status(of).Stopped[0]
@@ -169,6 +175,7 @@ func TestAStopGivesItsEvidence(t *testing.T) {
 }
 
 func TestABlackScreenIsFoundWhereMostStartsAreSlowAnyway(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.watchUntilStopped(100, busy(trialCohort(3), func(p *playback.Play) {
 		fourFields(p)
@@ -179,6 +186,7 @@ func TestABlackScreenIsFoundWhereMostStartsAreSlowAnyway(t *testing.T) {
 }
 
 func TestAFaultThatBeginsAfterWeeksIsStoppedWithinHours(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	a := busy(trialCohort(3), fourFields, func(p *playback.Play, _ *rand.Rand) { p.Stalls = 0 })
 	w.watch(10*24, a)
@@ -187,6 +195,7 @@ func TestAFaultThatBeginsAfterWeeksIsStoppedWithinHours(t *testing.T) {
 }
 
 func TestWithNoHoldoutTheOtherTreatmentsAreTheReference(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Holdout = 0 }), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	a.faults["t8"] = blackScreen
@@ -196,6 +205,7 @@ func TestWithNoHoldoutTheOtherTreatmentsAreTheReference(t *testing.T) {
 }
 
 func TestAQuietCohortStopsItForItselfOrFollowsItsDevice(t *testing.T) {
+	t.Parallel()
 	w, quiet, tiny, stranger := newWorld(t, nil), newPhone, newPhone, newPhone
 	tiny.Cluster, stranger.Device = playback.Poor, "stranger"
 	few := func(of playback.Cohort, viewers int) audience {
@@ -214,6 +224,7 @@ func TestAQuietCohortStopsItForItselfOrFollowsItsDevice(t *testing.T) {
 }
 
 func TestOneClientCanNeitherCauseAStopNorPreventOne(t *testing.T) {
+	t.Parallel()
 	for flooded, want := range map[string]string{"t8": "t7 errors", "t0": "t7 errors", "t7": "t7 errors"} {
 		w, of := newWorld(t, nil), trialCohort(3)
 		a, flood := busy(of, allFields, nil), busy(of, allFields, func(p *playback.Play, _ *rand.Rand) {
@@ -240,6 +251,7 @@ func TestOneClientCanNeitherCauseAStopNorPreventOne(t *testing.T) {
 }
 
 func TestAStopEndsInProbationAndLengthensUntilTheFaultIsCured(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Guardrails.Retry = day }), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	for _, days := range []int{1, 2, 4, 8, 16, 16} {
@@ -262,6 +274,7 @@ func TestAStopEndsInProbationAndLengthensUntilTheFaultIsCured(t *testing.T) {
 }
 
 func TestStopsThatRunOutTogetherAreTriedAgainOneAtATime(t *testing.T) {
+	t.Parallel()
 	w, a := newWorld(t, func(o *options) { o.Guardrails.Retry = 2 * day }), busy(newPhone, allFields, blackScreen)
 	a.faults["t3"], a.faults["t11"] = blackScreen, blackScreen
 	w.watch(40, a)
@@ -287,6 +300,7 @@ func TestStopsThatRunOutTogetherAreTriedAgainOneAtATime(t *testing.T) {
 }
 
 func TestAProbationThatStaysUnclearIsDecidedByItsMean(t *testing.T) {
+	t.Parallel()
 	for lost, want := range map[float64]string{0: "", 0.2: "t7 watch_time"} {
 		w, of := newWorld(t, func(o *options) { o.Guardrails.Retry = 4 * day }), trialCohort(3)
 		a := busy(of, allFields, lowCap)
@@ -299,6 +313,7 @@ func TestAProbationThatStaysUnclearIsDecidedByItsMean(t *testing.T) {
 }
 
 func TestAProbationWithTooFewClientsToJudgeFails(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Guardrails.Retry, o.Floor = 2*day, 0.01 }), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	a.viewers, a.visits = 200, 50
@@ -310,6 +325,7 @@ func TestAProbationWithTooFewClientsToJudgeFails(t *testing.T) {
 }
 
 func TestAPauseOrAPinDoesNotUseUpAProbation(t *testing.T) {
+	t.Parallel()
 	ends := map[operator.Action]operator.Action{operator.Pause: operator.Resume, operator.Pin: operator.Unpin}
 	for begin, end := range ends {
 		w, of := newWorld(t, nil), trialCohort(3)
@@ -328,6 +344,7 @@ func TestAPauseOrAPinDoesNotUseUpAProbation(t *testing.T) {
 }
 
 func TestAStoppedTreatmentThatBecomesTheDefaultIsHeldToTheDefaultsRule(t *testing.T) {
+	t.Parallel()
 	check := func(spoil fault, want string) {
 		t.Helper()
 		w := newWorld(t, ownTrial)
@@ -342,6 +359,7 @@ func TestAStoppedTreatmentThatBecomesTheDefaultIsHeldToTheDefaultsRule(t *testin
 }
 
 func TestLateReportsFromATrialDoNotFailAProbation(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.TrialShare, o.Guardrails.Retry = 0.5, 2*day }), trialCohort(3)
 	a, before := busy(of, fourFields, blackScreen), w.policy()
 	w.watchUntilStopped(10, a)
@@ -360,6 +378,7 @@ func TestLateReportsFromATrialDoNotFailAProbation(t *testing.T) {
 }
 
 func TestOperatorsCanOverrideAStop(t *testing.T) {
+	t.Parallel()
 	of := trialCohort(3)
 	stopped := func() *world {
 		w := newWorld(t, nil)
@@ -389,6 +408,7 @@ func TestOperatorsCanOverrideAStop(t *testing.T) {
 }
 
 func TestADefaultThatNeverStartsIsKeptOnlyForTheHoldout(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, nil), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	a.faults["t0"] = blackScreen
@@ -400,6 +420,7 @@ func TestADefaultThatNeverStartsIsKeptOnlyForTheHoldout(t *testing.T) {
 }
 
 func TestWhenEveryOtherTreatmentIsStoppedTheDefaultServes(t *testing.T) {
+	t.Parallel()
 	for _, of := range []playback.Cohort{newPhone, trialCohort(3)} {
 		w, a := newWorld(t, nil), busy(of, fourFields, nil)
 		for i := 1; i < treatments; i++ {
@@ -414,6 +435,7 @@ func TestWhenEveryOtherTreatmentIsStoppedTheDefaultServes(t *testing.T) {
 }
 
 func TestAStopInATrialMovesOnlyItsOwnClients(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, ownTrial)
 	before := w.policy()
 	w.watchUntilStopped(10, busy(newPhone, fourFields, blackScreen))
@@ -433,6 +455,7 @@ func TestAStopInATrialMovesOnlyItsOwnClients(t *testing.T) {
 }
 
 func TestPredictionsDoNotLearnAStoppedTreatmentsFlatteringQoE(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, ownTrial)
 	for w.overall().Trial != nil {
 		w.watch(1, busy(trialCohort(0), fourFields, blackScreen), busy(trialCohort(1), fourFields, blackScreen))
@@ -450,6 +473,7 @@ func TestPredictionsDoNotLearnAStoppedTreatmentsFlatteringQoE(t *testing.T) {
 }
 
 func TestNewDevicesFollowAStopThatMostOfTheirClusterHasMade(t *testing.T) {
+	t.Parallel()
 	w, poor := newWorld(t, func(o *options) { o.Guardrails.Margins[playback.ReasonDegraded] = 0.3 }), newPhone
 	poor.Cluster = playback.Poor
 	audienceOf := func(device string, spoil fault) audience {
@@ -474,6 +498,7 @@ func TestNewDevicesFollowAStopThatMostOfTheirClusterHasMade(t *testing.T) {
 }
 
 func TestTreatmentsThatOnlyTrailedAStoppedOneComeBack(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	a, trailing := busy(newPhone, fourFields, lowCap), func(m Measurement) bool { return m.Stopped }
 	w.watch(40, a)
@@ -485,6 +510,7 @@ func TestTreatmentsThatOnlyTrailedAStoppedOneComeBack(t *testing.T) {
 }
 
 func TestAStopOfAWorseTreatmentBringsNoneBack(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.MinPlays = 50_000 })
 	a := busy(newPhone, allFields, crashes)
 	a.faults["t3"] = func(p *playback.Play, _ *rand.Rand) { p.Stalls = 1 }
@@ -496,6 +522,7 @@ func TestAStopOfAWorseTreatmentBringsNoneBack(t *testing.T) {
 
 // Format 1 stored no evidence.
 func TestAWinnerFromBeforeGuardrailsIsStoppedByNewPlays(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { delete(o.Guardrails.Margins, playback.ReasonSlowStarts) }), trialCohort(3)
 	a := busy(of, fourFields, blackScreen)
 	w.watch(30, a)
@@ -509,6 +536,7 @@ func TestAWinnerFromBeforeGuardrailsIsStoppedByNewPlays(t *testing.T) {
 }
 
 func TestDocumentsAreStoredExactly(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.watch(3, busy(newPhone, allFields, blackScreen))
 	w.checkpoint()

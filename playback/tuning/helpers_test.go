@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,12 @@ import (
 	"feedfit/playback/learner"
 	"feedfit/playback/operator"
 )
+
+// The simulations keep little and allocate much, so by default they would spend a fifth of their time collecting.
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800)
+	m.Run()
+}
 
 const treatments = 12
 
@@ -50,6 +57,7 @@ type options struct {
 	Settings
 	playback.Files
 	Guardrails guardrail.Settings
+	Unmeasured bool // leaves out the experiments, which tuning never reads
 }
 
 // everywhere is given to a command that takes no cohort.
@@ -89,10 +97,10 @@ func trialCohort(i int) playback.Cohort {
 func newWorld(t testing.TB, change func(*options)) *world {
 	w := &world{
 		t: t, clock: time.Unix(1_800_000_000, 0).UTC(), rng: rand.New(rand.NewPCG(1, 0)), stalls: hill(9),
-		options:   options{DefaultSettings(), filesOf(catalogueOf(t), &playback.Trial{}), guardrail.DefaultSettings()},
 		documents: map[string][]byte{}, stored: []byte("{}"),
 	}
-	w.options.MinPlays = 2000
+	w.options.Settings, w.options.Guardrails = DefaultSettings(), guardrail.DefaultSettings()
+	w.options.Files, w.options.MinPlays = filesOf(catalogueOf(t), &playback.Trial{}), 2000
 	for i, best := range []int{3, 3, 7, 9, 11, 11, 7} {
 		row := playback.Row{Cohort: trialCohort(i)}
 		for treatment := range treatments {
@@ -116,7 +124,10 @@ func (w *world) crash() {
 	docs, settings := &w.group.Documents, w.options.Settings
 	w.Learner, w.guardrails = New(settings, docs), guardrail.New(w.options.Guardrails, settings.Settings, docs)
 	w.experiments = experiment.New(experiment.Settings{MaxClients: 10_000}, settings.Scoring, docs)
-	w.group.Learners, w.group.Leads = []learner.Learner{w.guardrails, w.Learner, w.experiments}, true
+	w.group.Learners, w.group.Leads = []learner.Learner{w.guardrails, w.Learner}, true
+	if !w.options.Unmeasured {
+		w.group.Learners = append(w.group.Learners, w.experiments)
+	}
 	for _, name := range learner.Order(slices.Collect(maps.Keys(w.documents))) {
 		must(w.t, w.group.Load(name, w.documents[name]))
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestACohortExploresAgainstItsControlAndSettles(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	equal(t, "bootstrap set", w.set(newPhone), "t11 t3 t7")
 	w.until(newPhone, playback.PhaseGuided)
@@ -35,6 +36,7 @@ func TestACohortExploresAgainstItsControlAndSettles(t *testing.T) {
 }
 
 func TestTreatmentsAreComparedOnlyOverOnePeriod(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.until(newPhone, playback.PhaseGuided)
 	// Plays of the morning's stage arrive late, and then an evening costs everyone 13 points.
@@ -51,6 +53,7 @@ func TestTreatmentsAreComparedOnlyOverOnePeriod(t *testing.T) {
 }
 
 func TestSharesAreNotFooledByAnHourThatOneTreatmentMostlyServed(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.Holdout = 0 }), trialCohort(3)
 	w.play(of, 20_000) // A good hour is shared evenly.
 	w.stalls = func(treatment int) float64 { return 0.25 + hill(9)(treatment) }
@@ -61,6 +64,7 @@ func TestSharesAreNotFooledByAnHourThatOneTreatmentMostlyServed(t *testing.T) {
 }
 
 func TestAHurtingTreatmentIsStoppedEarlyAndAnEqualOneIsNot(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.MinPlays = 5000 })
 	w.stalls = func(treatment int) float64 { return map[bool]float64{true: 0.4, false: 0.1}[treatment == 3] }
 	for range 20 {
@@ -75,6 +79,7 @@ func TestAHurtingTreatmentIsStoppedEarlyAndAnEqualOneIsNot(t *testing.T) {
 }
 
 func TestAQuietCohortIsServedFromItsDeviceUntilItGrows(t *testing.T) {
+	t.Parallel()
 	for best, want := range map[int]string{3: "t3", 11: "t11"} {
 		w, quiet := newWorld(t, func(o *options) { o.Method.SetSize = 2 }), newPhone
 		quiet.Content, w.stalls = playback.UHD, hill(best)
@@ -89,6 +94,7 @@ func TestAQuietCohortIsServedFromItsDeviceUntilItGrows(t *testing.T) {
 }
 
 func TestTrafficFollowsDriftWithinAFewHalfLives(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, func(o *options) { o.HalfLife = day }), trialCohort(3)
 	for range 10 * 24 {
 		w.play(of, 500)
@@ -102,6 +108,7 @@ func TestTrafficFollowsDriftWithinAFewHalfLives(t *testing.T) {
 }
 
 func TestAStaleSetExploresAgain(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.stalls = hill(0) // The holdout now has the best treatment.
 	w.until(trialCohort(3), playback.PhaseBootstrap)
@@ -119,6 +126,7 @@ func TestAStaleSetExploresAgain(t *testing.T) {
 }
 
 func TestTheServiceRunsItsOwnTrialAndRenewsIt(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.Trial, o.TrialShare, o.MinPlays = nil, 0.5, 300 })
 	within(t, "the default's share", w.served(newPhone)["t0"], 0.51, 0.57)
 	equal(t, "treatments in the trial", len(w.served(newPhone)), treatments)
@@ -147,6 +155,7 @@ func TestTheServiceRunsItsOwnTrialAndRenewsIt(t *testing.T) {
 }
 
 func TestATrialEndsAtItsAgeInTheBusiestCohortsAcrossDevices(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.Trial, o.TrialShare, o.TrialCohorts, o.MinPlays = nil, 1, 2, 5000 })
 	sibling := newPhone
 	sibling.Content = playback.SD

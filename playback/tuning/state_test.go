@@ -19,6 +19,7 @@ import (
 const newPhoneName = "cohort/good/hd/new"
 
 func TestACrashAtAnyMomentChangesNoCountAndNoAssignment(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	for round := range 40 {
 		w.play(newPhone, 700)
@@ -41,6 +42,7 @@ func TestACrashAtAnyMomentChangesNoCountAndNoAssignment(t *testing.T) {
 }
 
 func TestControlsActAtOnceAndOutliveACrash(t *testing.T) {
+	t.Parallel()
 	w, old := newWorld(t, nil), trialCohort(3)
 	check := func(err error, wantOld, wantNew string) {
 		t.Helper()
@@ -63,6 +65,7 @@ func TestControlsActAtOnceAndOutliveACrash(t *testing.T) {
 }
 
 func TestABanInAnyPhaseLeavesAWayToReady(t *testing.T) {
+	t.Parallel()
 	for _, phase := range []playback.Phase{playback.PhaseBootstrap, playback.PhaseGuided, playback.PhaseReady} {
 		for arm := range 2 {
 			w := newWorld(t, nil)
@@ -89,6 +92,7 @@ func playThreeWays(w *world) []playback.Cohort {
 }
 
 func TestAChangedTreatmentLosesItsPlaceAndTheOthersKeepTheirResults(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, nil)
 	w.until(newPhone, playback.PhaseReady)
 	before := w.status(newPhone)
@@ -107,6 +111,7 @@ func TestAChangedTreatmentLosesItsPlaceAndTheOthersKeepTheirResults(t *testing.T
 }
 
 func TestARollbackOfTheCatalogueLosesNothing(t *testing.T) {
+	t.Parallel()
 	for name, other := range map[string]func(playback.Files) playback.Files{
 		"one changed":  func(f playback.Files) playback.Files { return filesOf(catalogueOf(t, "t9,9", "t9,9.5"), f.Trial) },
 		"new default":  func(f playback.Files) playback.Files { return filesOf(catalogueOf(t, "t0,0", "t0,0.5"), f.Trial) },
@@ -143,6 +148,7 @@ func TestARollbackOfTheCatalogueLosesNothing(t *testing.T) {
 }
 
 func TestARollbackAfterAnotherTrialGoesBackToTheFirst(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.Trial, o.TrialShare, o.MinPlays = nil, 1, 300 })
 	w.finishTrial()
 	original, want := w.options.Files, w.set(newPhone)
@@ -157,6 +163,7 @@ func TestARollbackAfterAnotherTrialGoesBackToTheFirst(t *testing.T) {
 }
 
 func TestAFollowerThatLoadsOldDocumentsServesWhatTheLeaderDoes(t *testing.T) {
+	t.Parallel()
 	leader := newWorld(t, nil)
 	cohorts := playThreeWays(leader)
 	stale := maps.Clone(leader.documents)
@@ -173,6 +180,7 @@ func TestAFollowerThatLoadsOldDocumentsServesWhatTheLeaderDoes(t *testing.T) {
 }
 
 func TestOneClientsFloodMovesNeitherTheGainNorAShare(t *testing.T) {
+	t.Parallel()
 	for _, group := range []playback.Group{playback.Tuned, playback.Holdout} {
 		w, of := newWorld(t, nil), trialCohort(3)
 		for range 40 {
@@ -206,6 +214,7 @@ func TestOneClientsFloodMovesNeitherTheGainNorAShare(t *testing.T) {
 }
 
 func TestAPlayFadesFromItsOwnTime(t *testing.T) {
+	t.Parallel()
 	w, of := newWorld(t, nil), trialCohort(3)
 	for client := range uint64(1280) {
 		_, served := w.policy().Assign(client, of)
@@ -216,6 +225,7 @@ func TestAPlayFadesFromItsOwnTime(t *testing.T) {
 }
 
 // The memory budget in package config counts on this.
+// It weighs the whole heap, so it runs alone.
 func TestTheFullestCohortTakesUnder44kB(t *testing.T) {
 	w := newWorld(t, nil)
 	w.until(newPhone, playback.PhaseReady)
@@ -253,6 +263,7 @@ func TestTheFullestCohortTakesUnder44kB(t *testing.T) {
 }
 
 func TestInventedNamesAreBoundedAndCrowdOutNothing(t *testing.T) {
+	t.Parallel()
 	w, late := newWorld(t, func(o *options) { o.MaxCohorts = 50 }), newPhone
 	late.Device = "late"
 	w.until(newPhone, playback.PhaseReady)
@@ -272,6 +283,7 @@ func TestInventedNamesAreBoundedAndCrowdOutNothing(t *testing.T) {
 }
 
 func TestADamagedDocumentIsRefused(t *testing.T) {
+	t.Parallel()
 	const start = `{"device":"new","network_cluster":"good","content":"hd",`
 	w := newWorld(t, nil)
 	for _, document := range []string{

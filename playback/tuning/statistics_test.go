@@ -13,6 +13,7 @@ import (
 )
 
 func TestSharesAreThoseOfThompsonsDraws(t *testing.T) {
+	t.Parallel()
 	rng := rand.New(rand.NewPCG(1, 0))
 	for range 30 {
 		beliefs := make([]stats.Belief, 1+rng.IntN(6))
@@ -34,6 +35,7 @@ func TestSharesAreThoseOfThompsonsDraws(t *testing.T) {
 }
 
 func TestAChangeOfSharesMovesTheFewestClients(t *testing.T) {
+	t.Parallel()
 	rng, c := rand.New(rand.NewPCG(2, 0)), &cohort{}
 	for range 500 {
 		owners := func() (bySlot []uint64) {
@@ -67,6 +69,7 @@ func TestAChangeOfSharesMovesTheFewestClients(t *testing.T) {
 
 // Each client is always smooth or often stalls, so its 20 plays say little more than one.
 func TestTheGainsIntervalAllowsForAClientsPlaysBeingAlike(t *testing.T) {
+	t.Parallel()
 	const runs = 100
 	w, covered := newWorld(t, func(o *options) { o.Holdout = 0.2 }), 0.0
 	for range runs {

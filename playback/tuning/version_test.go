@@ -7,6 +7,7 @@ import (
 )
 
 func TestThePolicysVersionFollowsWhoGetsWhat(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t, func(o *options) { o.TrialShare, o.TrialCohorts = 0.5, 9 })
 	seen := map[uint64]string{}
 	changes := func(what string) {

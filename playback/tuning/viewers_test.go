@@ -11,9 +11,9 @@ import (
 // viewer is a simulated client. Its plays are alike, and viewers differ widely.
 type viewer struct {
 	id          uint64
-	plays       int     // Each visit has this many plays.
-	watchMs     float64 // watchMs is the median watch time. Viewers who swipe sooner play more.
-	slow, fails float64 // These are the chances of a slow start and of an error.
+	plays       int     // in each visit
+	watchMs     float64 // the median; viewers who swipe sooner play more
+	slow, fails float64 // the chances of a slow start and of an error
 }
 
 func newViewer(id uint64) viewer {
@@ -82,11 +82,11 @@ func fourFields(p *playback.Play) { p.Viewing = playback.Viewing{} }
 // audience is a cohort's viewers, who come back at random.
 type audience struct {
 	of      playback.Cohort
-	first   uint64 // Viewers are numbered from first.
+	first   uint64 // the first viewer's number
 	viewers int
-	visits  int // Each hour has this many visits.
+	visits  int // in each hour
 	app     app
-	faults  map[string]fault // The key is a treatment's id.
+	faults  map[string]fault // by treatment's id
 }
 
 // visit has one viewer report its plays, and counts them by treatment.

@@ -112,6 +112,7 @@ func (w *walk) check(of playback.Cohort, others ...*world) {
 }
 
 func TestAnyOrderOfEventsKeepsThePolicySound(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := &walk{world: newWorld(t, func(o *options) {
