@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,12 +23,12 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"feedfit/loadtest/valkeytest"
+	"feedfit/loadtest/chromiumtest"
 )
 
 var screenshots = flag.String("screenshots", "", "folder to save the dashboard's pages in")
 
-// browser is a headless Chromium that reaches only loopback, and fails the test on any error in a page.
+// browser is a tab that fails the test on any error in a page.
 type browser struct {
 	t   *testing.T
 	ctx context.Context
@@ -57,24 +59,15 @@ const pageHelpers = `
 	}).observe({type: 'resource'});`
 
 func newBrowser(t *testing.T) *browser {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(valkeytest.Program(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.DisableGPU, chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	t.Cleanup(closeTab)
-	b := &browser{t, ctx}
+	b := &browser{t, chromiumtest.NewTab(t)}
 	b.resize(desktopWidth)
 	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: pageHelpers}
-	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, script)
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, script)
 	must(t, err)
 	return b
 }
 
-const desktopWidth, phoneWidth = 1280, 390
+const desktopWidth, phoneWidth = 1280, 360
 
 func (b *browser) do(actions ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
@@ -111,8 +104,9 @@ func (b *browser) await(condition string, texts ...string) {
 
 func (b *browser) waitFor(what string, holds func() bool) {
 	b.t.Helper()
-	for end := time.Now().Add(45 * time.Second); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(end) {
+	const longest, slowestPoll = 45 * time.Second, 300 * time.Millisecond
+	for began := time.Now(); !holds(); time.Sleep(min(10*time.Millisecond+time.Since(began)/2, slowestPoll)) {
+		if time.Since(began) > longest {
 			b.t.Fatalf("no %s in:\n%s\n%s", what, b.text(), b.run("faults"))
 		}
 	}
@@ -131,7 +125,10 @@ func (b *browser) text() string {
 
 func (b *browser) open(url string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(url))
+	if b.run("location.href") != "about:blank" { // Otherwise only the part after the # may change.
+		b.do(chromedp.Navigate("about:blank"))
+	}
+	b.do(chromedp.Navigate(url))
 }
 
 func (b *browser) press(keys string) {
@@ -210,21 +207,23 @@ func (b *browser) choose(name, option string) {
 	b.await("[...control(%s)?.options ?? []].some((option) => option.text === %s)", name, option)
 	b.run("control(%s).focus()", name)
 	b.press(kb.Home)
-	b.waitFor(option, func() bool {
-		if b.run("document.activeElement.selectedOptions[0].text") == option {
-			return true
-		}
-		b.press(kb.ArrowDown)
-		return false
-	})
+	place, err := strconv.Atoi(b.run("[...control(%s).options].findIndex((option) => option.text === %s)", name, option))
+	must(b.t, err)
+	b.press(strings.Repeat(kb.ArrowDown, place))
+	b.await("control(%s).selectedOptions[0].text === %s", name, option)
 }
 
 // sees waits for the page's text to match every pattern.
 func (b *browser) sees(patterns ...string) {
 	b.t.Helper()
+	var text string
 	for _, pattern := range patterns {
-		wanted := regexp.MustCompile("(?s)" + pattern)
-		b.waitFor(pattern, func() bool { return wanted.MatchString(b.text()) })
+		if wanted := regexp.MustCompile("(?s)" + pattern); !wanted.MatchString(text) {
+			b.waitFor(pattern, func() bool {
+				text = b.text()
+				return wanted.MatchString(text)
+			})
+		}
 	}
 	if faults := b.run("faults"); faults != "" {
 		b.t.Error(faults)

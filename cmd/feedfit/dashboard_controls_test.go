@@ -4,12 +4,14 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"feedfit/playback/live"
-	"feedfit/playback/tuning"
 )
 
 func (s service) cohortPage(device string) string {
@@ -27,6 +29,7 @@ func nameFor(verb, treatment, device, rest string) string {
 }
 
 func TestTheDashboardShowsAndComparesSettings(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 1)
 	const marks = `all('.settings tbody tr').find((row) => row.innerText.startsWith(%s))
 		.querySelectorAll('mark').length`
@@ -42,6 +45,7 @@ func TestTheDashboardShowsAndComparesSettings(t *testing.T) {
 }
 
 func TestTheDashboardKeepsPinsInSightWhilePaused(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 1)
 	s.pin(t, "phone 0", "t40")
 	b.open(s.Admin)
@@ -56,22 +60,23 @@ func TestTheDashboardKeepsPinsInSightWhilePaused(t *testing.T) {
 	b.sees("Tuning is paused", "Pinned to t40 for phone 0, fair network, hd content. It acts when tuning resumes",
 		"It resumes in the bootstrap phase", `t31\s+default\s+100%`)
 	b.look("paused")
-	b.click("Unpin")
+	b.click("Unpin", "Unpin")
 	b.sees("Unpinned t40.*It takes effect when tuning resumes")
 	b.lacks("Pinned to")
 	equal(t, "pins", len(s.status(t).Pins), 0)
-	b.click("Pin t41")
+	b.click("Pin t41", "Pin")
 	b.sees("Pinned t41 for.*It takes effect when tuning resumes", `t41\s+pinned`)
-	b.click("Resume tuning")
+	b.click("Resume tuning", "Resume")
 	b.sees(`t41\s+pinned\s+100%`)
 }
 
 func TestTheDashboardPinsOnceAndNamesThePinsThatABanRemoves(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 3)
 	s.pin(t, "phone 1", "t40")
 	s.pin(t, "phone 2", "t41")
 	b.open(s.cohortPage("phone 0"))
-	b.click("Pin t40")
+	b.click("Pin t40", "Pin")
 	b.sees("It is pinned")
 	b.await("control('Pin t40').ariaDisabled")
 	// The page has changed by a double click's second click, so any of these may be under the pointer.
@@ -79,7 +84,7 @@ func TestTheDashboardPinsOnceAndNamesThePinsThatABanRemoves(t *testing.T) {
 		b.clickNumber(name, 2)
 	}
 	b.press(kb.Enter)
-	b.awaitRefresh()
+	equal(t, "a question is open", b.run("all('dialog[open]').length"), "0")
 	s.playOn(t, "phone 0", 30)
 	b.sees(`t40\s+pinned\s+100%\s+[\d.]+ [\d.]+ to [\d.]+`)
 	equal(t, "pins and bans", fmt.Sprint(s.status(t).Controls),
@@ -87,7 +92,7 @@ func TestTheDashboardPinsOnceAndNamesThePinsThatABanRemoves(t *testing.T) {
 
 	b.choose("Scope", "Every cohort")
 	b.click("Ban t40")
-	b.sees(`Ban t40 for every cohort\?.*removes 2 pins.*phone 1, fair network, hd content\s+phone 0, fair`)
+	b.sees(`Ban t40 for every cohort\?.*removes 2 pins.*t40 for phone 1, fair network, hd content\s+t40 for phone 0`)
 	b.look("ban")
 	b.click("Cancel")
 	equal(t, "pins after cancelling", len(s.status(t).Pins), 3)
@@ -115,6 +120,7 @@ func TestTheDashboardPinsOnceAndNamesThePinsThatABanRemoves(t *testing.T) {
 }
 
 func TestTheDashboardFitsAPhone(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 2)
 	long := fmt.Sprintf("%0200d", 7)
 	s.playOn(t, long, 2)
@@ -132,44 +138,119 @@ func TestTheDashboardFitsAPhone(t *testing.T) {
 		const box = e.getBoundingClientRect(), ban = control('Ban t46').getBoundingClientRect();
 		return box.left >= 0 && box.right <= innerWidth && document.elementFromPoint(box.x + 9, ban.y + ban.height / 2) === e;
 	})`), "true,true,true")
-	b.click("Pin t46")
+	b.click("Pin t46", "Pin")
 	b.sees("Pinned to t46")
 	b.look("long-name-cohort")
 }
 
 func TestTheDashboardSaysWhatGuardrailsStoppedAndWhy(t *testing.T) {
-	b, s := newBrowser(t), withPhones(t, 2)
-	cohort := func() tuning.CohortDetail {
-		return ask[tuning.CohortDetail](t, s.Admin+"/api/cohort?device=phone+0&network_cluster=fair&content=hd", "")
-	}
-	treatments, client := cohort().Treatments, 1
-	broken := max(treatments[0].ID, treatments[1].ID) // It is not the default.
-	b.waitFor("stop", func() bool {
-		for range 200 {
-			client++
-			video := post(t, s.Listen+"/rerank", deviceRequest("phone 0", client)).Videos[0]
-			play := `"startup_ms":200`
-			if video.Treatment == broken {
-				play = `"startup_ms":200,"outcome":"error"`
-			}
-			post(t, s.Listen+"/report", fmt.Sprintf(`{"ticket":%q,"plays":[{"ticket":%[1]q,%s}]}`, video.Ticket, play))
-		}
-		return len(cohort().Stopped) > 0
-	})
+	t.Parallel()
+	b, s := newBrowser(t), withPhones(t, 0)
+	broken := s.breakTreatment(t, "phone")
 	b.open(s.Admin)
-	b.sees(`Stopped by guardrails.*` + broken + `\s+Too many errors\s+1`)
+	b.sees(`Stopped by guardrails.*` + broken + `\s+Too many errors\s+\d`)
 	b.look("stopped-overview")
 	b.click("See those cohorts")
-	b.sees("phone 0.*1 stopped", "1 to 1 of 1")
-	b.click("phone 0")
-	b.sees(broken+` was stopped on \d+ \w+\. It had (9\d|100)% errors, against 0\.0% for`, broken+`\s+stopped`)
+	b.sees("phone.*"+broken+" stopped: too many errors", "1 to 1 of 1")
+	b.look("stopped-list")
+
+	// The same device on a poor link has one play, and so borrows the stop.
+	request := strings.Replace(deviceRequest("phone", 9999), "3000", "300", 1)
+	post(t, s.Listen+"/report", reportOf(post(t, s.Listen+"/rerank", request).Videos[0].Ticket))
+	b.open(strings.Replace(s.cohortPage("phone"), "fair", "poor", 1))
+	b.sees(broken + ` is stopped on the evidence of another cohort \(phone, fair.*ends when that cohort's does`)
+	b.lacks("tried again|was stopped on")
+	b.look("stopped-borrowed")
+
+	b.open(s.cohortPage("phone"))
+	b.sees(broken+` was stopped on `+moment+`\. It had (9\d|100)% errors, against 0\.0% for`, broken+`\s+stopped`,
+		`History.*`+moment+`\s+guardrails\s+`+broken+` was stopped`)
 	b.look("stopped")
 	b.click("Pin " + broken)
 	b.sees("A pin overrides the guardrails")
+	b.click("Cancel", "Restart onboarding")
+	b.sees("It also lifts the guardrails' stops of " + broken + ` \(too many errors\)`)
+	b.look("restart")
+	b.click("Restart")
+	b.sees("Restarted onboarding, and lifted the stops of "+broken, "which lifted the stop of "+broken)
+}
+
+const moment = `\d+ \w+ \d{4}, \d\d:\d\d \S+?`
+
+func TestTheDashboardActsOnlyOnWhatItsOperatorSaw(t *testing.T) {
+	t.Parallel()
+	b, s := newBrowser(t), withPhones(t, 1)
+	colleague := func(action, body string) { ask[live.Status](t, s.Admin+"/api/"+action, body) }
+	controls := func() string { return fmt.Sprint(s.status(t).Controls) }
+	s.pin(t, "phone 0", "t40")
+	b.open(s.cohortPage("phone 0"))
+
+	x, y := b.centre("Pause tuning")
+	colleague("pause", "{}")
+	b.sees("Tuning is paused.*It was paused on " + moment)
+	b.do(chromedp.MouseClickXY(x, y))
+	b.tabTo("Resume tuning")
+	for _, repeats := range []bool{false, true, true, true} {
+		_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{
+			Type: "keyDown", Key: "Enter", Code: "Enter", Text: "\r", WindowsVirtualKeyCode: 13, AutoRepeat: &repeats,
+		})
+		must(t, err)
+	}
+	equal(t, "the focus after a held Enter", b.run("nameOf(document.activeElement)"), "Cancel")
+	colleague("resume", "{}")
+	colleague("pause", "{}")
+	b.click("Resume")
+	b.sees("resume tuning was refused, since something changed after you looked: at .* UTC, tuning was paused")
+
+	b.click("Dismiss", "Unpin")
+	s.pin(t, "phone 0", "t41")
+	b.sees("Pinned to t41", `Unpin t40 for phone 0`)
+	b.click("Unpin")
+	b.sees("The command to unpin t40 .* was refused.*t41 was pinned for .* in place of the pin of t40")
+	equal(t, "the controls", controls(), "{true [] [] [{{phone 0 fair hd} t41}]}")
+	b.look("refused")
+
+	b.click("Dismiss", "Pin t42")
+	b.sees("It replaces the pin of t41 there")
+	b.look("replace")
+	b.click("Pin")
+	b.sees("Pinned t42 for phone 0, fair network, hd content, in place of t41")
+	b.click("History")
+	b.sees(moment + `\s+an operator\s+t42 was pinned.*t41 was pinned.*paused.*resumed.*paused.*t40 was pinned`)
+	b.look("history")
+}
+
+func TestTheDashboardBansAndUnbansInTheChosenScope(t *testing.T) {
+	t.Parallel()
+	b, s := newBrowser(t), withPhones(t, 1)
+	bans := func() string { return fmt.Sprint(s.status(t).Bans, s.status(t).ScopedBans) }
+	b.open(s.cohortPage("phone 0"))
+	b.click("Ban t40", "Ban")
+	b.sees(`t40\s+banned`)
+	b.choose("Scope", "All of this device")
+	b.click("Ban t40", "Ban")
+	b.await("control('Ban t40').ariaDisabled")
+	equal(t, "a ban that was widened", bans(), "[] [{{phone 0 fair hd} t40} {{phone 0  } t40}]")
+
+	b.choose("Scope", "This cohort")
+	b.click("Unban t40")
+	b.sees("It removes 1 ban.*fair network.*These bans of it stay.*phone 0, any network")
+	b.look("unban")
+	b.click("Unban")
+	b.sees("Unbanned t40", "History.*a ban was removed")
+	b.click("Unban t40")
+	b.sees("Nothing was unbanned, since the ban of t40 for phone 0, any network, any content is wider")
+	equal(t, "bans", bans(), "[] [{{phone 0  } t40}]")
+	b.click("Dismiss")
+	b.choose("Scope", "Every cohort")
+	b.click("Unban t40", "Unban")
+	b.sees("Unbanned t40 for every cohort")
+	equal(t, "bans", bans(), "[] []")
 }
 
 // A browser tells of a dialog's closing some time later, by when a busy page may be asking the next question.
 func TestTheDashboardTakesEachAnswerForItsOwnQuestion(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 1)
 	b.open(s.cohortPage("phone 0"))
 	b.click("Ban t41")
@@ -185,6 +266,7 @@ func TestTheDashboardTakesEachAnswerForItsOwnQuestion(t *testing.T) {
 }
 
 func TestTheDashboardKeepsAFailureUntilItIsDismissed(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 1)
 	b.open(s.cohortPage("phone 0"))
 	b.run(`((realFetch) => {
@@ -193,12 +275,12 @@ func TestTheDashboardKeepsAFailureUntilItIsDismissed(t *testing.T) {
 			? new Promise((resolve, lose) => held.push({send: () => resolve(realFetch(url, options)), lose}))
 			: realFetch(url, options));
 	})(fetch)`)
-	b.click("Pin t40", "Pin t41")
+	b.click("Pin t40", "Pin", "Pin t41", "Pin")
 	b.run("held[0].lose()")
 	b.sees("may not have acted")
 	b.run("held[1].send()")
 	b.sees("Pinned t41")
-	b.click("Unpin")
+	b.click("Unpin", "Unpin")
 	b.sees("Unpinned t41", "the command to pin t40 for phone 0, fair network, hd content may not have acted")
 	b.look("failure")
 	b.click("Dismiss")
@@ -206,6 +288,7 @@ func TestTheDashboardKeepsAFailureUntilItIsDismissed(t *testing.T) {
 }
 
 func TestTheDashboardSaysThatNothingMatchesOnlyWhenItKnows(t *testing.T) {
+	t.Parallel()
 	const unknown = "No device of exactly that name"
 	b, s := newBrowser(t), withPhones(t, 60)
 	for i := range 60 {

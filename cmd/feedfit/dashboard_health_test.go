@@ -3,9 +3,7 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -14,10 +12,12 @@ import (
 )
 
 func TestTheDashboardExplainsItselfAndWarnsOfTrouble(t *testing.T) {
+	t.Parallel()
 	b := newBrowser(t)
 	s, process := spawn(t, "--data-dir", t.TempDir(), "--max-plays", "20")
 	b.open(s.Admin)
-	b.sees("No lists yet", "--trial-share", "A cohort appears with its first play")
+	b.sees("No lists yet", "--trial-share", "A cohort appears with its first play",
+		"Measured gain from planning.*--control-share")
 	b.look("empty")
 	b.click("What the terms mean")
 	b.sees(`QoE\s+Quality of experience`, `Top M\s+The first M videos in the recommender's order`)
@@ -48,6 +48,7 @@ func TestTheDashboardExplainsItselfAndWarnsOfTrouble(t *testing.T) {
 }
 
 func TestTheDashboardGivesATreatmentOneColour(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 1)
 	const colours = `all('.bar .treatment, .badges .key').map((e) => e.textContent.slice(0, 3) + ' ' +
 		getComputedStyle(e, e.matches('.key') ? '::before' : null).backgroundColor)`
@@ -62,29 +63,15 @@ func TestTheDashboardGivesATreatmentOneColour(t *testing.T) {
 	equal(t, "colours", b.run("new Set(inList.map((colour) => colour.slice(3))).size"), "16")
 }
 
-// commandOnValkey gives a command again if it timed out, since the service waits only a second for Valkey.
-func (b *browser) commandOnValkey(names ...string) {
-	b.t.Helper()
-	b.waitFor("answer in time", func() bool {
-		b.run("all('#toast button').forEach((dismiss) => dismiss.click())")
-		b.click(names...)
-		b.await("all('#toast :is(.good, .bad)').length")
-		return !strings.Contains(b.run("all('#toast')[0].innerText"), context.DeadlineExceeded.Error())
-	})
-}
-
 func TestTheDashboardOnTwoReplicasOutlastsValkey(t *testing.T) {
+	t.Parallel()
 	valkey, b := valkeytest.StartDurable(t), newBrowser(t)
 	first := newReplica(t, valkey.URL())
 	second, _ := spawn(t, "--valkey", valkey.URL()) // It lacks the first one's trial file.
 	valkeytest.Eventually(t, "the first replica takes a play", func() bool { return first.shows(t, "feedfit_store_up 1") })
-	report := reportOf(post(t, first.Listen+"/rerank", deviceRequest("phone", 1)).Videos[0].Ticket)
-	eventually(t, "the report is stored", func() bool {
-		_, err := fetch(t.Context(), first.Listen+"/report", report)
-		return err == nil
-	})
+	first.playOn(t, "phone", 1)
 	b.open(first.cohortPage("phone"))
-	b.commandOnValkey("Pin t40")
+	b.click("Pin t40", "Pin")
 	b.sees("Pinned to t40")
 	b.open(second.Admin)
 	b.sees("This replica's catalogue differs", `phone\s+fair\s+hd\s+bootstrap\s+pinned`)
@@ -99,7 +86,7 @@ func TestTheDashboardOnTwoReplicasOutlastsValkey(t *testing.T) {
 
 	b.open(first.Admin)
 	b.sees("Tuning cannot be read or changed", `1 list\b`)
-	for page, text := range map[string]string{"Playground": "The ordinary app.*The plan", "Treatments": `t31\s+default`} {
+	for page, text := range map[string]string{"Playground": "The stock app.*The plan", "Treatments": `t31\s+default`} {
 		b.click(page)
 		b.sees(text)
 	}
@@ -108,7 +95,7 @@ func TestTheDashboardOnTwoReplicasOutlastsValkey(t *testing.T) {
 	valkey.Restart()
 	b.sees(`t40\s+phone\s+fair\s+hd`)
 	b.lacks("Tuning cannot|Tuning is paused")
-	b.commandOnValkey("Pause tuning", "Pause")
+	b.click("Pause tuning", "Pause")
 	b.sees("Tuning is paused")
 	b.open(second.Admin + "/#/playground")
 	b.sees("Tuning is paused")

@@ -7,17 +7,29 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"feedfit/playback/live"
 )
 
 func TestTheDashboardPlaygroundDrawsBothModesByKeyboard(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 0)
 	b.open(s.Admin + "/#/playground")
-	b.sees("1.5 Mbit/s", `The ordinary app.*waits [1-9][\d.]+ s.*The plan.*waits 0\.\d s.*recipe 540p`,
-		"concert.*2,500 kbit/s.*above what the link")
+	b.sees("1.5 Mbit/s", `The stock app.*waits [1-9][\d.]+ s.*The plan.*Buffer.*recipe 540p\s+t\d+\s+[\d.]+ s\s+[\d.]+ s`,
+		`For recipe, the player takes 1080p from [\d,]+ kbit/s, or else 540p`, "concert.*2,500 kbit/s.*above what the link")
+	b.look("playground-stream")
 	equal(t, "downloading, playing and waiting are drawn",
 		b.run(`['download', 'play', 'wait'].map((kind) => all('.lane .' + kind)[0].offsetWidth > 0)`), "true,true,true")
 	b.tabTo("Example")
+	b.press(kb.ArrowDown)
+	b.sees(`The stock app.*at ✕, gives up on film.*film\s+gives up.*The plan`,
+		"It keeps your order.*A second of waiting costs 2, and a megabyte 0.1",
+		`The plan.*photo\s+image.*match\s+live\s+t\d+\s+–.*ad\s+external.*left out.*film`)
+	equal(t, "give-ups that are drawn", b.run("all('.lane .gave-up').map((e) => e.innerText + e.title.split(' ', 3))"),
+		"✕film:,gives,up")
+	b.look("playground-mixed")
 	b.press(kb.ArrowDown)
 	b.sees("6 Mbit/s", "top M.*first M videos as sent.*0 of 4 on time.*4 of 4 on time", "concert.*miss the deadline")
 	b.look("playground-batch")
@@ -32,6 +44,7 @@ func TestTheDashboardPlaygroundDrawsBothModesByKeyboard(t *testing.T) {
 }
 
 func TestTheDashboardPlaygroundExplainsWhatIsServed(t *testing.T) {
+	t.Parallel()
 	b, s := newBrowser(t), withPhones(t, 0)
 	const candidates = `"count":1,"candidates":[{"id":7301234567890123451,"score":9,"size_bytes":2000000},
 		{"id":7301234567890123452,"score":5,"size_bytes":100000}]}`
@@ -58,8 +71,25 @@ func TestTheDashboardPlaygroundExplainsWhatIsServed(t *testing.T) {
 
 	b.choose("Example", "Batch example")
 	b.sees("concert")
-	b.choose("Example", "Your request")
-	equal(t, "the request after an example", b.run("control('Request').value"), request)
+	b.tabTo("Bandwidth")
+	b.press(kb.End)
+	b.sees("100 Mbit/s")
+	b.do(chromedp.Reload())
+	b.choose("Example", "Your request 1")
+	equal(t, "the request after an edited example and a reload", b.run("control('Request').value"), request)
+
+	b.sees(fmt.Sprintf(lightWins, served.Treatment))
+	ask[live.Status](t, s.Admin+"/api/pin", `{"device":"a","treatment":"t46"}`)
+	b.sees(fmt.Sprintf(lightWins, "t46"))
+	ask[live.Status](t, s.Admin+"/api/pause", "{}")
+	b.sees(fmt.Sprintf(lightWins, "t31"))
+
+	b.fill("Request", `{"bandwidthKbps":"900","deadlineMs":1500,"count":1,"candidates":[{"id":1,"score":1,
+		"size_bytes":750000,"durationMs":12}],"mode":"batch"}`)
+	b.sees(`deadline, 1\.5 s`, `candidates\[0\]\.\w+: `)
+	b.tabTo("Bandwidth")
+	b.press(kb.End)
+	b.sees("100 Mbit/s")
 
 	b.fill("Request", `{"count":0,`+candidates[10:])
 	b.sees("count: must")

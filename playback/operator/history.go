@@ -67,7 +67,10 @@ func (c *Change) Summary() string {
 	rule := func(verb string) string { return fmt.Sprintf("%s was %s for %s", c.Treatment, verb, c.Describe()) }
 	switch c.Action {
 	case Pin:
-		return rule("pinned") + c.removals(", in place of the pin of ")
+		if len(c.Removed) > 0 {
+			return rule("pinned") + ", in place of the pin of " + c.Removed[0].Treatment
+		}
+		return rule("pinned")
 	case Unpin:
 		return c.removals("a pin was removed: ")
 	case Ban:

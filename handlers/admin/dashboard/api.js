@@ -27,19 +27,23 @@
 /**
  * @typedef {Cohort & {
  *   progress?: {plays: number, min_plays: number, measured: number, budget: number}, resumes_in?: string,
- *   pin?: Rule, catalogue: TreatmentDetail[],
+ *   pin?: Rule, catalogue: TreatmentDetail[], revision: string,
  * }} CohortDetail
  */
 
 /**
  * @typedef {{
- *   paused: boolean, bans: string[], scoped_bans: Rule[], pins: Rule[], removed_pins?: Rule[],
+ *   revision: string, shadow: boolean, paused: boolean, paused_at?: string,
+ *   bans: string[], scoped_bans: Rule[], pins: Rule[], removed_pins?: Rule[],
  *   stopped: {id: string, reason: string, cohorts: number}[],
  *   tuned_from: string, trial: {plays: number, goal: number} | null,
  *   holdout: Group, tuned: Group, gain: Required<Estimate> | null,
  *   sample_share: number, catalogue: {treatments: number, differs: boolean},
  *   disagreement: string[],
  *   set_aside: {reason: string, plays: number, share: number}[],
+ *   ranking: import('./experiment.js').Ranking, playback: import('./experiment.js').Comparison,
+ *   predicted_waits: import('./shadow.js').Waits[], as_sent_waits: import('./shadow.js').Waits[],
+ *   patience: import('./patience.js').PatienceReport,
  * }} Status
  */
 

@@ -1,8 +1,9 @@
 import { get } from './api.js';
 import { cohort } from './cohort.js';
 import { cohorts } from './cohorts.js';
-import { pauseButton } from './commands.js';
+import { pauseButton, pausedBanner } from './commands.js';
 import { controls } from './controls.js';
+import { history } from './history.js';
 import { overview } from './overview.js';
 import { playground } from './playground.js';
 import { regions } from './regions.js';
@@ -24,7 +25,9 @@ import { el, render } from './view.js';
  */
 
 /** @type {Map<string, (query: URLSearchParams) => Page>} */
-const pages = new Map(Object.entries({ overview, cohorts, cohort, regions, treatments, controls, playground }));
+const pages = new Map(Object.entries({
+  overview, cohorts, cohort, regions, treatments, controls, history, playground,
+}));
 
 const refreshMs = 1000;
 const slowMs = 3000;
@@ -56,12 +59,10 @@ function fault() {
 
 function draw() {
   const problem = fault();
-  const paused = 'Tuning is paused. Everyone gets the default treatment. Pins, bans and restarts are kept, '
-    + 'and take effect when it resumes.';
   render(find('#pause'), status && pauseButton(status));
   render(find('#banners'),
     problem && el('p', { class: 'bad', key: 'fault' }, problem),
-    status?.paused && el('p', { class: 'warn', key: 'paused' }, paused));
+    status?.paused && pausedBanner(status));
   find('main').classList.toggle('stale', slow || failure?.status === 0);
   render(find('main'), ...page.view(status));
 }

@@ -1,11 +1,12 @@
 import { get, nameOf } from './api.js';
 import { key, lines, ranges, shareBar, treatmentColour, treatmentKey } from './charts.js';
-import { commandButton, run } from './commands.js';
+import { commandButton, run, warning } from './commands.js';
 import { badge, card, code, el, empty, heading, isolated, note, pager, progress, select, table } from './dom.js';
 import { counted, number, percent } from './format.js';
-import { ban, bansOf, contains, doneText, pin, scopeText, unban, unpin } from './rules.js';
+import { historyCard, historyLoad } from './history.js';
+import { ban, bansAt, contains, doneText, pin, pinAt, scopeText, unban, unpin } from './rules.js';
 import { settingsCard, treatmentName } from './settings.js';
-import { stopBadge, stopsCard, stopText } from './stops.js';
+import { stopBadge, stopName, stopsCard, stopText } from './stops.js';
 import { redraw } from './view.js';
 
 /** @typedef {import('./api.js').CohortDetail} Detail */
@@ -36,7 +37,8 @@ function meaning({ phase, source, pinned, resumes_in: next }, paused) {
 }
 
 /** @param {Detail} detail @param {Status} status */
-function phaseCard(detail, { paused }) {
+function phaseCard(detail, status) {
+  const { paused } = status;
   const { phase, pin: rule, plays, progress: stage, holdout } = detail;
   return card('Phase',
     el('p', { class: 'row' }, badge(phase), rule && badge('pinned'), counted(plays, 'play')),
@@ -47,7 +49,7 @@ function phaseCard(detail, { paused }) {
       && note(`Its holdout, which gets the default treatment, has a QoE of ${number(holdout.qoe, 1)}.`),
     rule && el('p', { class: 'notice', key: 'pin' },
       el('span', {}, `Pinned to ${rule.treatment} for ${scopeText(rule)}.`, paused && ' It acts when tuning resumes.'),
-      commandButton('Unpin', () => unpin(rule))));
+      commandButton('Unpin', () => unpin(rule, status))));
 }
 
 /** @param {Detail} detail @param {Map<string, number>[]} history */
@@ -71,23 +73,24 @@ function estimateText(estimate) {
 }
 
 /**
- * Pin never turns into Unpin, so pressing it twice is safe.
+ * Each button is for the chosen scope, and none turns into its opposite.
  * @param {TreatmentDetail} treatment
  * @param {Detail} detail
  * @param {Status} status
  * @param {Scope} scope
  */
-function actions({ id, banned, default: isDefault }, detail, status, scope) {
+function actions({ id, default: isDefault }, detail, status, scope) {
   const rule = { ...scope, treatment: id };
-  const isOwn = (/** @type {import('./api.js').Rule} */ other) => other.treatment.toLowerCase() === id.toLowerCase();
-  const isPinned = status.pins.some((p) => isOwn(p) && contains(p, scope) && contains(scope, p));
-  const inForce = bansOf(status).find((b) => isOwn(b) && contains(b, detail));
+  const bans = bansAt(rule, status);
+  const banned = bans.some((other) => contains(other, scope));
   const stop = detail.stopped?.find((s) => s.id === id);
-  const warning = stop && `A pin overrides the guardrails. ${stopText(stop)}`;
-  const [verb, act] = inForce ? ['Unban', () => unban(inForce)] : ['Ban', () => ban(rule, status)];
+  const button = (/** @type {string} */ verb, /** @type {() => void} */ act, off = false) => (
+    commandButton(verb, act, { 'aria-label': `${verb} ${id}`, key: verb, off })
+  );
   return el('span', { class: 'actions' },
-    commandButton('Pin', () => pin(rule, warning), { 'aria-label': `Pin ${id}`, off: Boolean(banned) || isPinned }),
-    !isDefault && commandButton(verb, act, { 'aria-label': `${verb} ${id}` }));
+    button('Pin', () => pin(rule, status, stop && stopText(stop)), banned || pinAt(rule, status)?.treatment === id),
+    !isDefault && button('Ban', () => ban(rule, status), banned),
+    bans.length > 0 && button('Unban', () => unban(rule, status, false)));
 }
 
 /** @param {Detail} detail @param {Status} status @param {TreatmentDetail[]} shown @param {Scope} scope */
@@ -115,13 +118,18 @@ function orderOf({ catalogue, treatments }) {
   return [...new Set([...treatments, ...catalogue.toSorted((a, b) => qoe(b) - qoe(a))].map(({ id }) => id))];
 }
 
-/** @param {import('./api.js').CohortName} name */
-function restartButton(name) {
-  const text = 'It forgets its set of treatments, and explores again from the bootstrap phase.';
-  const what = `restart onboarding for ${scopeText(name)}`;
-  const confirm = { title: `Restart onboarding for ${scopeText(name)}?`, action: 'Restart', text };
-  const restart = () => run({ name: 'restart', body: name, what, done: doneText('Restarted onboarding.'), confirm });
-  return commandButton('Restart onboarding', restart, { class: 'end' });
+/** @param {Detail} detail @param {Status} status */
+function restartButton(detail, status) {
+  const name = nameOf(detail);
+  const own = (detail.stopped ?? []).filter((stop) => !stop.from).map(stopName).join(', ');
+  const effects = [
+    'It forgets its set of treatments, and explores again from the bootstrap phase.',
+    own && warning(`It also lifts the guardrails' stops of ${own}. Viewers may get those again, here and in any `
+      + 'cohort that borrowed the stop, until the guardrails find the harm anew. To keep one out, ban it first.'),
+  ];
+  const done = doneText(own ? `Restarted onboarding, and lifted the stops of ${own}.` : 'Restarted onboarding.');
+  const restart = { name: 'restart', body: name, what: `restart onboarding for ${scopeText(name)}`, done, effects };
+  return commandButton('Restart onboarding', () => run(status, restart), { class: 'end' });
 }
 
 /** @param {URLSearchParams} query @returns {import('./app.js').Page} */
@@ -130,7 +138,11 @@ export function cohort(query) {
   /** @type {Detail | undefined} */
   let detail;
   /** @type {Map<string, number>[]} */
-  let history = [];
+  let shares = [];
+  /** @type {import('./history.js').Change[]} */
+  let changes = [];
+  /** @type {{detail: Detail, status: Status} | undefined} The last two answers that were of one revision. */
+  let seen;
   /** @type {string[]} The rows keep this order for a whole phase, so that they do not move under the pointer. */
   let order = [];
   let [orderedFor, unknown, scopeName, offset] = ['', '', 'This cohort', 0];
@@ -138,7 +150,7 @@ export function cohort(query) {
   /** @param {Detail} answer */
   function keep(answer) {
     [detail, unknown] = [answer, ''];
-    history = [...history.slice(-120), new Map(detail.treatments.map(({ id, share }) => [id, share]))];
+    shares = [...shares.slice(-120), new Map(detail.treatments.map(({ id, share }) => [id, share]))];
     const layout = JSON.stringify([detail.phase, detail.catalogue.map(({ id }) => id)]);
     if (layout !== orderedFor) [order, orderedFor, offset] = [orderOf(detail), layout, 0];
   }
@@ -151,7 +163,7 @@ export function cohort(query) {
       const { status, message } = /** @type {import('./api.js').RequestError} */ (error);
       if (status !== 404 && status !== 400) throw error;
       return () => {
-        [detail, unknown] = [undefined, message];
+        [detail, seen, unknown] = [undefined, undefined, message];
       };
     }
   }
@@ -171,25 +183,31 @@ export function cohort(query) {
       redraw();
     });
     return [
-      el('div', { class: 'split even' }, phaseCard(known, status), sharesCard(known, history)),
+      el('div', { class: 'split even' }, phaseCard(known, status), sharesCard(known, shares)),
       stopsCard(known),
       card('Treatments',
         el('div', { class: 'row' },
           note('QoE, or quality of experience, scores playback from 0 to 100. The ranges are 95% intervals.'),
           el('label', { class: 'end' }, 'Pin and ban for ', scopeSelect)),
         treatmentsTable(known, status, shown, scopes[scopeName]), pages),
+      historyCard(changes, known),
       settingsCard(known.catalogue, shown),
     ];
   }
 
-  return {
-    title: name.device,
-    loads: [load],
-    view: (status) => [
+  /** @param {Status} [status] */
+  function view(status) {
+    if (detail && detail.revision === status?.revision) seen = { detail, status };
+    return [
       heading(isolated(name.device), note(`${name.network_cluster} network, ${name.content} content`),
-        detail && restartButton(name)),
+        seen && restartButton(seen.detail, seen.status)),
       unknown && empty(`There is no such cohort (${unknown}). `, el('a', { href: '#/cohorts' }, 'See all cohorts.')),
-      ...(detail && status ? cards(detail, status) : []),
-    ],
-  };
+      ...(seen ? cards(seen.detail, seen.status) : []),
+    ];
+  }
+
+  const loadHistory = historyLoad((all) => {
+    changes = all;
+  });
+  return { title: name.device, loads: [load, loadHistory], view };
 }

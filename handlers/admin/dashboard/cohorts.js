@@ -2,7 +2,7 @@ import { get, nameOf } from './api.js';
 import { shareBar } from './charts.js';
 import { badge, card, code, el, empty, heading, isolated, note, pager, select, table } from './dom.js';
 import { number, percent } from './format.js';
-import { stopsBadge } from './stops.js';
+import { stopBadges } from './stops.js';
 import { redraw, refresh } from './view.js';
 
 /** @typedef {import('./api.js').Cohort} Cohort */
@@ -20,7 +20,7 @@ export function cohortTable(cohorts) {
     key: addressOf(c),
     cells: [
       el('a', { href: addressOf(c) }, isolated(c.device)), c.network_cluster, c.content,
-      el('span', { class: 'badges' }, badge(c.phase), c.pinned && badge('pinned'), stopsBadge(c)),
+      el('span', { class: 'badges' }, badge(c.phase), c.pinned && badge('pinned'), ...stopBadges(c)),
       number(c.plays), shareBar(c.treatments),
     ],
   }));
@@ -72,7 +72,7 @@ export function cohorts(query) {
   /** @type {import('./api.js').CohortList | undefined} */
   let list;
   let sortedBy = ''; // A new order gets a new table, since rows that are in use do not move.
-  let filtered = false; // It is true of the list that is shown, which may be older than the choices.
+  let filtered = false; // of the list that is shown, which may be older than the choices.
 
   /** @param {Partial<typeof defaults>} changes */
   function choose(changes) {

@@ -1,5 +1,6 @@
 import { post } from './api.js';
 import { button, el } from './dom.js';
+import { when } from './format.js';
 import { redraw, refresh, render } from './view.js';
 
 /** @typedef {import('./api.js').Status} Status */
@@ -9,9 +10,9 @@ import { redraw, refresh, render } from './view.js';
  * @typedef {object} Command
  * @property {string} name its path under /api
  * @property {object} [body]
- * @property {string} what it does, in words that follow "the command to"
+ * @property {string} what it does, in words that follow "the command to" and begin with its verb
+ * @property {Child[]} effects what its operator is told before agreeing
  * @property {string | ((status: Status) => string)} done what to say once it has worked
- * @property {{title: string, action: string, text: string, more?: Child}} [confirm] what to ask first
  */
 
 const dialog = /** @type {HTMLDialogElement} */ (document.querySelector('dialog'));
@@ -29,21 +30,10 @@ export const commandButton = (label, action, attributes) => (
   button(label, (event) => event.detail > 1 || action(event), attributes)
 );
 
-/**
- * The button itself acts. The dialog's close event comes later, by when another question may be open.
- * @param {NonNullable<Command['confirm']>} question
- * @param {() => unknown} act
- */
-function ask({ title, action, text, more }, act) {
-  const agree = () => {
-    dialog.close();
-    act();
-  };
-  render(dialog, el('h2', { id: 'question' }, title), el('p', {}, text), more, el('p', { class: 'row' },
-    commandButton('Cancel', () => dialog.close(), { class: 'end', autofocus: true }),
-    commandButton(action, agree, { class: 'primary' })));
-  dialog.showModal();
-}
+// A held Enter is one press too.
+addEventListener('keydown', (event) => {
+  if (event.repeat && event.key === 'Enter' && event.target instanceof HTMLButtonElement) event.preventDefault();
+});
 
 /** @param {Message[]} list */
 function showMessages(list) {
@@ -60,42 +50,73 @@ const dismiss = (message) => showMessages(messages.filter((other) => other !== m
  * @param {string} text
  * @param {Message['tone']} tone
  */
-function say(text, tone) {
+export function say(text, tone) {
   const message = { text, tone };
   showMessages([...messages.filter((other) => other.text !== text), message]);
   if (tone === 'good') setTimeout(() => dismiss(message), 12000);
   return message;
 }
 
-/** Carries out an operator's command, once any question is agreed to. @param {Command} command */
-export function run(command) {
-  if (command.confirm) ask(command.confirm, () => carryOut(command));
-  else carryOut(command);
+/**
+ * Asks before it carries out a command, since the page may have changed just before the click. The question does not
+ * change, and the service refuses the command if the question is out of date.
+ * @param {Status} seen what the question was made from
+ * @param {Command} command
+ */
+export function run({ revision }, command) {
+  const question = command.what[0].toUpperCase() + command.what.slice(1);
+  const agree = () => { // The dialog's close event comes later, by when another question may be open.
+    dialog.close();
+    carryOut(revision, command);
+  };
+  render(dialog, el('h2', { id: 'question' }, `${question}?`),
+    ...command.effects.map((effect) => (typeof effect === 'string' && effect ? el('p', {}, effect) : effect)),
+    el('p', { class: 'row', key: 'answers' },
+      commandButton('Cancel', () => dialog.close(), { class: 'end', autofocus: true }),
+      commandButton(question.split(' ')[0], agree, { class: 'primary' })));
+  dialog.showModal();
 }
 
-/** It says what came of the command. @param {Command} command */
-async function carryOut({ name, body = {}, what, done }) {
+/** An effect that its operator may not expect. @param {string} text */
+export const warning = (text) => el('p', { class: 'bad' }, text);
+
+/** @param {string} what @param {import('./api.js').RequestError} error */
+function failureText(what, { message, status }) {
+  if (status === 0) return `The service did not answer, so the command to ${what} may not have acted.`;
+  if (status !== 409) return `The command to ${what} failed: ${message}`;
+  return `The command to ${what} was refused, since something changed after you looked: `
+    + `${message.replace('if_revision: ', '')}.`;
+}
+
+/** It says what came of the command. @param {string} revision @param {Command} command */
+async function carryOut(revision, { name, body, what, done }) {
   redraw();
   showMessages(messages.filter(({ tone }) => tone !== 'good'));
   const waiting = say(`Waiting for the service to ${what}…`, 'quiet');
   try {
-    const status = await post(name, body);
+    const status = await post(name, { ...body, if_revision: revision });
     say(typeof done === 'string' ? done : done(status), 'good');
   } catch (error) {
-    const { message, status } = /** @type {import('./api.js').RequestError} */ (error);
-    const unanswered = `The service did not answer, so the command to ${what} may not have acted.`;
-    say(status ? `The command to ${what} failed: ${message}` : unanswered, 'bad');
+    say(failureText(what, /** @type {import('./api.js').RequestError} */ (error)), 'bad');
   }
   dismiss(waiting);
   refresh();
 }
 
+/** It never turns into Resume, which is in another place. @param {Status} status */
+export function pauseButton(status) {
+  const effects = ['Everyone gets the default treatment, pinned or not, until you resume. Nothing learnt is lost.'];
+  const pause = { name: 'pause', what: 'pause tuning', done: 'Tuning is now paused.', effects };
+  return commandButton('Pause tuning', () => run(status, pause), { off: status.paused });
+}
+
 /** @param {Status} status */
-export function pauseButton({ paused }) {
-  const resume = { name: 'resume', what: 'resume tuning', done: 'Tuning has resumed.' };
-  if (paused) return commandButton('Resume tuning', () => run(resume));
-  const text = 'Everyone gets the default treatment, pinned or not, until you resume. Nothing learnt is lost.';
-  const confirm = { title: 'Pause tuning?', action: 'Pause', text };
-  const pause = { name: 'pause', what: 'pause tuning', done: 'Tuning is now paused.', confirm };
-  return commandButton('Pause tuning', () => run(pause));
+export function pausedBanner(status) {
+  const since = status.paused_at ? `It was paused on ${when(status.paused_at)}. ` : '';
+  const effects = [`${since}Cohorts get their tuned and pinned treatments again from their next list on.`];
+  const resume = { name: 'resume', what: 'resume tuning', done: 'Tuning has resumed.', effects };
+  return el('p', { class: 'warn', key: 'paused' },
+    el('span', {}, 'Tuning is paused. Everyone gets the default treatment. ', since,
+      'Pins, bans and restarts are kept, and take effect when it resumes.'),
+    commandButton('Resume tuning', () => run(status, resume)));
 }

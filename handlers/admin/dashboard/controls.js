@@ -28,9 +28,9 @@ function deviceCell(rule) {
 export function controls() {
   /** @type {import('./api.js').Treatment[]} */
   let catalogue = [];
-  /** @type {string[]} These are the busiest devices whose names have what has been typed. */
+  /** @type {string[]} The busiest devices whose names have what has been typed. */
   let devices = [];
-  let unknownDevice = ''; // This is the last search, if its answer shows that no device has that name.
+  let unknownDevice = ''; // the last search, if its answer shows that no device has that name.
   const form = { treatment: '', device: '', network_cluster: '', content: '' };
   const offsets = { Pins: 0, Bans: 0 };
 
@@ -79,7 +79,7 @@ export function controls() {
         field('Network', 'network_cluster', 'Any', choices.network_cluster),
         field('Content', 'content', 'Any', choices.content),
         el('span', { class: 'actions' },
-          commandButton('Add pin', () => pin(rule), { off: !form.treatment }),
+          commandButton('Add pin', () => pin(rule, status), { off: !form.treatment }),
           commandButton('Add ban', () => ban(rule, status), { off: !form.treatment }))),
       el('datalist', { id: 'devices' }, ...devices.map((value) => el('option', { value }))),
       el('p', { class: 'warn hint', key: 'hint' },
@@ -115,8 +115,8 @@ export function controls() {
     view: (status) => [
       heading('Pins and bans', note('A pin gives cohorts one treatment only. A ban keeps one from them.')),
       status ? formCard(status) : empty('Pins and bans cannot be shown until the service gives its status.'),
-      status && rulesCard('Pins', status.pins, 'Unpin', unpin),
-      status && rulesCard('Bans', bansOf(status), 'Unban', unban),
+      status && rulesCard('Pins', status.pins, 'Unpin', (rule) => unpin(rule, status)),
+      status && rulesCard('Bans', bansOf(status), 'Unban', (rule) => unban(rule, status)),
     ],
   };
 }

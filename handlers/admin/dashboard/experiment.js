@@ -1,7 +1,8 @@
 import { commandButton, run } from './commands.js';
 import { card, code, el, empty, figure, note, table } from './dom.js';
-import { number, percent, signed } from './format.js';
+import { number, percent, signed, when } from './format.js';
 
+/** @typedef {import('./api.js').Status} Status */
 /** @typedef {{ratio: number, low: number, high: number, value: number, control: number} | null} Ratio */
 /**
  * @typedef {object} Ratios
@@ -58,24 +59,33 @@ function shares({ best_rendition: best, heavy_videos: heavy }) {
   return [line('Time at the best rendition', best), line("Heavy videos' share of places", heavy)];
 }
 
-/** @param {string} [time] */
-const when = (time = '') => new Date(time).toLocaleString('en', { dateStyle: 'medium', timeStyle: 'short' });
-
 /** @param {Comparison} comparison */
 const sampleNote = ({ sample_share: share }) => share < 1 && note(
   `These are a random ${percent(share, 1)} of the clients. Raise `, code('--experiment-clients'),
   ' for narrower intervals.');
 
-function restartButton() {
-  const text = "The measured gains are cleared, the holdout's too, and every client's ranking arm is drawn afresh.";
-  const confirm = { title: 'Restart the experiment?', action: 'Restart', text };
-  const done = 'The experiment has restarted.';
-  const restart = () => run({ name: 'restart-experiment', what: 'restart the experiment', done, confirm });
-  return commandButton('Restart experiment', restart, { class: 'end' });
+/** @param {Status} status */
+function restartButton(status) {
+  const { running, since } = status.ranking;
+  const [effect, done] = running
+    ? ["The measured gains from planning and from tuning are erased, and every client's ranking arm is drawn afresh.",
+      'The experiment has restarted.']
+    : ['The measured gain from tuning is erased, and is measured afresh. No ranking experiment is running, so none '
+      + `begins${since ? ", and the last one's figures stay" : ''}.`, 'The comparison with the holdout has restarted.'];
+  const what = running ? 'restart the experiment' : 'restart the comparison with the holdout';
+  const restart = () => run(status, { name: 'restart-experiment', what, done, effects: [effect] });
+  return commandButton(running ? 'Restart experiment' : 'Restart comparison', restart, { class: 'end' });
 }
 
-/** Gives nothing unless there is an experiment, or was one. @param {Ranking} ranking */
-export function rankingCard(ranking) {
+/** @param {boolean} running */
+const noFigures = (running) => (running
+  ? empty('Have apps send plays with ', code('watch_ms'), ', ', code('stall_ms'), ', ', code('bytes'), ' and ',
+    code('bitrate_kbps'), '. This shows once 50 clients in each arm have.')
+  : empty('The last run ended before 50 clients in each arm had reported.'));
+
+/** Gives nothing unless there is an experiment, or was one. @param {Status} status */
+export function rankingCard(status) {
+  const { ranking } = status;
   const { running, mismatch, clients, control_clients: controls, control_share: share } = ranking;
   if (!running && !ranking.since) return null;
   const headline = measures.map(({ field, name, unit, moreIsBetter }) => {
@@ -94,23 +104,23 @@ export function rankingCard(ranking) {
       `The control arm has ${percent(controls / (clients + controls), 1)} of the clients, and should have `
       + `${percent(share, 1)}. One arm's lists or reports may be getting lost.`),
     hasAny(ranking) && !mismatch && el('p', {}, ranking.verdict),
-    hasAny(ranking) ? el('div', { class: 'columns figures' }, ...headline) : empty('Have apps send plays with ',
-      code('watch_ms'), ', ', code('stall_ms'), ', ', code('bytes'), ' and ', code('bitrate_kbps'),
-      '. This shows once 50 clients in each arm have.'),
+    hasAny(ranking) ? el('div', { class: 'columns figures' }, ...headline) : noFigures(running),
     ...shares(ranking),
     rows.length > 0 && table('Gain by network', ['Network at first', ...measures.map((m) => m.name), 'Clients'], rows),
     sampleNote(ranking),
     el('div', { class: 'row' }, ranking.since && note(
       `${number(clients)} planned clients against ${number(controls)} whose lists were served as sent, ${period}. `
-      + 'The 95% intervals hold however often you look.'), restartButton()));
+      + 'The 95% intervals hold however often you look.'), running && restartButton(status)));
 }
 
-/** Gives nothing until there are figures. @param {Comparison} holdout */
-export function holdoutCard(holdout) {
+/** Gives nothing until there are figures. @param {Status} status */
+export function holdoutCard(status) {
+  const holdout = status.playback;
   const cells = cellsOf(holdout);
   return hasAny(holdout) && card('Measured gain from tuning', el('p', {}, holdout.verdict),
     ...measures.map(({ name }, i) => el('p', { class: 'ratios' }, `${name} `, cells[i])),
     ...shares(holdout),
     note(`${number(holdout.clients)} tuned clients against ${number(holdout.control_clients)} in the holdout, since `
-      + `${when(holdout.since)}.`), sampleNote(holdout));
+      + `${when(holdout.since)}.`), sampleNote(holdout),
+    !status.ranking.running && el('div', { class: 'row' }, restartButton(status)));
 }

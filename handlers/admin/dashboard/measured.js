@@ -5,20 +5,13 @@ import { patienceCard } from './patience.js';
 import { shadowCard, waitsCard } from './shadow.js';
 
 /** @typedef {import('./api.js').Status} Status */
-/**
- * @typedef {object} Measured
- * @property {import('./experiment.js').Ranking} ranking
- * @property {import('./experiment.js').Comparison} playback
- * @property {import('./shadow.js').Waits[]} predicted_waits
- * @property {import('./shadow.js').Waits[]} as_sent_waits
- * @property {import('./patience.js').PatienceReport} patience
- */
 
 /** @param {Status} status */
-function playback({ paused, tuned_from: tunedFrom, trial, gain, tuned, holdout }) {
+function playback({ paused, shadow, tuned_from: tunedFrom, trial, gain, tuned, holdout }) {
   const title = 'Playback QoE against the holdout';
   const trialProgress = trial && progress(trial.plays, trial.goal, 'plays in the trial');
   if (paused) return card(title, empty('Nothing is compared while everyone gets the default treatment.'));
+  if (shadow && !gain) return card(title, empty('Nothing is compared in shadow mode, which tunes nobody.'));
   if (tunedFrom === 'nothing') {
     return card(title, trialProgress || empty(
       'Everyone gets the default treatment until there is a trial. Start the service with ',
@@ -42,11 +35,10 @@ function playback({ paused, tuned_from: tunedFrom, trial, gain, tuned, holdout }
  * @type {(status: Status, samples: import('./metrics.js').Sample[]) => import('./view.js').View[]}
  */
 export function measuredCards(status, samples) {
-  const measured = /** @type {Status & Measured} */ (status);
-  const [ranking, shadow] = [rankingCard(measured.ranking), shadowCard(samples)];
+  const [ranking, shadow] = [rankingCard(status), status.shadow && shadowCard(samples)];
   const unmeasured = card('Measured gain from planning', empty('Start the service with ', code('--control-share 0.5'),
-    " to compare planned lists with your own, or first with ", code('--shadow'), '.'));
-  return [el('div', { class: 'stack' }, ranking, shadow, el('div', { class: 'columns', key: 'others' },
-    holdoutCard(measured.playback), playback(status), !ranking && !shadow && unmeasured,
-    patienceCard(measured.patience)), waitsCard(measured.predicted_waits, measured.as_sent_waits))];
+    ' to compare planned lists with your own, or first with ', code('--shadow'), '.'));
+  return [el('div', { class: 'stack' }, shadow, ranking, el('div', { class: 'columns', key: 'others' },
+    holdoutCard(status), playback(status), !ranking && !shadow && unmeasured, patienceCard(status)),
+  waitsCard(status.predicted_waits, status.as_sent_waits))];
 }

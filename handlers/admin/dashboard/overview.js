@@ -87,8 +87,8 @@ function predictedGains(samples) {
   }
   const waiting = wait[1] > 0 ? ` Waiting changes by ${signed(100 * (wait[0] / wait[1] - 1))}%.` : '';
   return [
-    stream[1] > 0 && gainCard('Predicted gain', 'ordinary app', stream,
-      `An ordinary app keeps the recommender's order.${waiting}`),
+    stream[1] > 0 && gainCard('Predicted gain', 'stock app', stream,
+      `A stock app keeps the recommender's order, and preloads 3 s.${waiting}`),
     batch[1] > 0 && gainCard('Predicted gain in batch', 'top M', batch,
       "Top M is the recommender's first M videos, whatever the link."),
   ];
@@ -114,7 +114,7 @@ function forecasts(samples) {
 
 /** @returns {import('./app.js').Page} */
 export function overview() {
-  /** @type {Scrape[]} These are the last minute's. */
+  /** @type {Scrape[]} The last minute's. */
   let scrapes = [];
   /** @type {import('./api.js').CohortList | undefined} */
   let busiest;

@@ -1,8 +1,9 @@
 import { key, lines, seriesColour } from './charts.js';
 import { commandButton, run } from './commands.js';
 import { card, code, el, empty, figure, note } from './dom.js';
-import { number, percent } from './format.js';
+import { number, percent, seconds } from './format.js';
 
+/** @typedef {import('./api.js').Status} Status */
 /** @typedef {{mean_ms: number, leave_share: number}} Patience */
 /**
  * @typedef {object} PatienceReport
@@ -12,9 +13,6 @@ import { number, percent } from './format.js';
  * @property {(Patience & {low_ms: number, high_ms: number}) | null} measured
  * @property {{wait_ms: number, staying: number}[]} curve
  */
-
-/** @param {number} ms */
-const seconds = (ms) => `${number(ms / 1000, 1)} s`;
 
 const sources = {
   default: 'the default, until it is known better',
@@ -43,27 +41,32 @@ function chart({ curve, assumed }) {
   ];
 }
 
-function resetButton() {
-  const text = 'What viewers have shown so far is forgotten. Plans assume the default until it has been learnt again.';
-  const confirm = { title: "Reset viewers' patience?", action: 'Reset', text };
-  const reset = () => run({ name: 'reset-patience', what: 'reset patience', done: 'Patience has been reset.', confirm });
-  return el('div', { class: 'row' }, commandButton('Reset patience', reset, { class: 'end' }));
+/** @param {Status} status */
+function resetButton(status) {
+  const plans = status.patience.source === 'operator'
+    ? 'Plans go on assuming what --viewer-patience says.'
+    : 'Plans assume the default until it has been learnt again.';
+  const effects = [`What viewers have shown so far, and their reported waiting, is forgotten. ${plans}`];
+  const reset = { name: 'reset-patience', what: "reset viewers' patience", done: 'Patience has been reset.', effects };
+  return el('div', { class: 'row' }, commandButton('Reset patience', () => run(status, reset), { class: 'end' }));
 }
 
-/** @param {PatienceReport} report */
-export function patienceCard(report) {
+/** @param {Status} status */
+export function patienceCard(status) {
+  const report = status.patience;
   const { assumed, source, measured } = report;
   const title = "Viewers' patience";
   const plans = `Plans assume ${seconds(assumed.mean_ms)} and ${percent(assumed.leave_share)} leaving, `
     + `${sources[source]}.`;
   if (!measured) {
     return card(title, empty('Have apps send each play\'s ', code('outcome'),
-      '. This shows once viewers have given up waiting 50 times.'), note(plans), source === 'learnt' && resetButton());
+      '. This shows once viewers have given up waiting 50 times.'), note(plans),
+    source === 'learnt' && resetButton(status));
   }
   return card(title,
     figure(seconds(measured.mean_ms),
       `of waiting past the first 0.5 s, on average (${seconds(measured.low_ms)} to ${seconds(measured.high_ms)})`),
     ...chart(report),
     note(`${percent(measured.leave_share)} of ${number(report.give_ups)} recent give-ups ended the session. ${plans}`),
-    resetButton());
+    resetButton(status));
 }

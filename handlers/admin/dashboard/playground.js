@@ -1,15 +1,14 @@
-import { send } from './api.js';
+import { RequestError, send } from './api.js';
 import { card, code, el, empty, heading, isolated, note, pager, select, table } from './dom.js';
-import { batchExample, streamExample } from './examples.js';
+import { chooseDraft, chosenName, chosenText, draftNames, editDraft } from './drafts.js';
 import { counted, number, signed } from './format.js';
 import { batchTimeline, streamTimelines } from './timelines.js';
-import { redraw } from './view.js';
+import { redraw, refresh } from './view.js';
 
 /** @typedef {import('./timelines.js').Answer} Answer */
-/** @typedef {{top: Answer, planned: Answer, deadlineMs: number}} Result */
+/** @typedef {{top: Answer, planned: Answer, deadlineMs: number, keep?: string}} Result */
 
 const pageSize = 100;
-const examples = new Map([['Stream example', streamExample], ['Batch example', batchExample]]);
 
 /** @type {Record<string, string>} */
 const reasons = {
@@ -63,24 +62,43 @@ async function plan(text) {
     planned = { ...await ask({ ...request, strategy: 'expected' }), arm: planned.arm };
   }
   const top = await ask({ ...request, strategy: 'top' });
-  return { top, planned, deadlineMs: Number(JSON.parse(text).deadline_ms ?? 3000) };
+  const { deadline_ms: snake, deadlineMs: camel, keep } = JSON.parse(text);
+  return { top, planned, deadlineMs: Number(snake ?? camel ?? 3000), keep };
 }
+
+const bandwidthField = /"bandwidth(?:_k|K)bps"\s*:\s*"?([^",}\s]*)"?/;
 
 /** Sets the request's bandwidth, and leaves the rest of its text alone. @param {string} text @param {number} kbps */
 function withBandwidth(text, kbps) {
-  const field = /"bandwidth_kbps"\s*:\s*[^,}\s]*/;
   const wanted = `"bandwidth_kbps": ${kbps}`;
-  return field.test(text) ? text.replace(field, wanted) : text.replace('{', `{${wanted},\n `);
+  return bandwidthField.test(text) ? text.replace(bandwidthField, wanted) : text.replace('{', `{${wanted},\n `);
 }
 
+/** @type {Record<string, string>} */
+const unplanned = { control: 'is in the control arm', shadow: 'is served in shadow mode' };
+
+/** @type {Record<string, string>} */
+const kept = {
+  order: 'It keeps your order, and may leave videos out.',
+  list: 'It keeps your list, and plans only its fetching.',
+};
+
 /** @param {Result} result */
-function timelines({ top, planned, deadlineMs }) {
-  const gain = signed(planned.explain.plan.expected_score - top.explain.plan.expected_score, 1);
-  const about = `The strategy named “${planned.strategy}” chose it. It changes the expected score by ${gain}.`;
-  const ours = { title: 'The plan', about, answer: planned };
+function timelines({ top, planned, deadlineMs, keep }) {
+  const { plan: worth, costs } = planned.explain;
+  const gain = signed(worth.expected_score - top.explain.plan.expected_score, 1);
+  const unserved = unplanned[planned.arm?.ranking ?? ''];
+  const price = (/** @type {number} */ value) => Number(value.toPrecision(2));
+  const about = [
+    unserved && `This client ${unserved}, so it gets your list as sent. This is the plan that it would otherwise get.`,
+    `The strategy named “${planned.strategy}” chose it. It changes the expected score by ${gain}.`,
+    keep && kept[keep.toLowerCase()],
+    costs && `A second of waiting costs ${price(costs.wait_second)}, and a megabyte ${price(costs.megabyte)}.`,
+  ].filter(Boolean).join(' ');
+  const ours = { title: unserved ? 'The plan, which is not served' : 'The plan', about, answer: planned };
   if (planned.mode === 'stream') {
-    const ordinary = "It keeps the recommender's order, and preloads 3 s of each video.";
-    return streamTimelines([{ title: 'The ordinary app', about: ordinary, answer: top }, ours]);
+    const stock = "It keeps the recommender's order, and preloads 3 s of each video.";
+    return streamTimelines([{ title: 'The stock app', about: stock, answer: top }, ours]);
   }
   const plain = "These are the first M videos as sent, whatever the link. M is the request's count.";
   return [{ title: 'The plain top M', about: plain, answer: top }, ours].map((c) => batchTimeline(c, deadlineMs));
@@ -104,12 +122,13 @@ function viewerCard({ cohort, arm, treatments, degraded, shortened, unmet = [], 
     ...unmet.map(({ id, rule }) => warning(`The rule ${rule} does not hold for the pinned video ${id}.`)));
 }
 
-/** @param {Answer} answer @param {number} offset @param {(offset: number) => void} go */
-function reasonsCard({ explain: { left_out: leftOut, renditions = [] }, mode }, offset, go) {
+/** @param {Answer} answer @param {number} from @param {(offset: number) => void} go */
+function reasonsCard({ explain: { left_out: leftOut, renditions = [] }, mode }, from, go) {
   const passedOver = renditions.flatMap(({ id, passed_over: others }) => (
     others.map((other) => ({ ...other, id: `${id} ${other.id}` }))
   ));
   const all = [...leftOut, ...passedOver];
+  const offset = from < all.length ? from : 0;
   const rows = all.slice(offset, offset + pageSize).map(({ id, reason, transmit_ms: ms, bitrate_kbps: kbps }) => (
     { cells: [id, mode === 'stream' ? `${number(kbps)} kbit/s` : `${number(ms)} ms`, reasons[reason] ?? reason] }
   ));
@@ -120,37 +139,34 @@ function reasonsCard({ explain: { left_out: leftOut, renditions = [] }, mode }, 
       : table('Left out', ['Video', mode === 'stream' ? 'Bitrate' : 'Takes', 'Reason'], rows, 'reasons'));
 }
 
-/** The tab keeps the request, so Back and a reload do. @returns {import('./app.js').Page} */
+/** It plans at each refresh, so it follows a pause, a pin or a new download. @returns {import('./app.js').Page} */
 export function playground() {
-  let [text, ownText] = ['', ''];
   /** @type {Result | undefined} */
   let result;
-  let [problem, offset, asked] = ['', 0, 0];
+  let [problem, offset] = ['', 0];
 
-  /** @param {string} next */
-  async function edit(next) {
-    text = next;
-    if (![...examples.values()].includes(text)) ownText = text;
-    const own = ++asked;
-    const [outcome] = await Promise.allSettled([plan(text)]);
-    if (own !== asked) return;
-    [result, problem] = outcome.status === 'fulfilled' ? [outcome.value, ''] : [undefined, outcome.reason.message];
-    offset = 0;
-    redraw();
+  async function load() {
+    const [outcome] = await Promise.allSettled([plan(chosenText())]);
+    const error = outcome.status === 'rejected' && outcome.reason;
+    if (error instanceof RequestError && (error.status === 0 || error.status >= 500)) throw error;
+    return () => {
+      [result, problem] = outcome.status === 'fulfilled' ? [outcome.value, ''] : [undefined, error.message];
+    };
   }
 
-  /** @param {string} next */
-  function change(next) {
-    edit(next);
+  /** @param {(text: string) => void} setDraft @param {string} text */
+  function change(setDraft, text) {
+    setDraft(text);
+    offset = 0;
     redraw();
-    sessionStorage.setItem('request', next);
+    refresh();
   }
 
   function bandwidth() {
     const link = result?.planned.bandwidth;
-    const kbps = Number(text.match(/"bandwidth_kbps"\s*:\s*([\d.eE+]+)/)?.[1] ?? link?.kbps ?? 1500);
+    const kbps = Number(chosenText().match(bandwidthField)?.[1]) || (link?.kbps ?? 1500);
     const slide = (/** @type {any} */ event) => (
-      change(withBandwidth(text, Number((10 ** event.target.valueAsNumber).toPrecision(2))))
+      change(editDraft, withBandwidth(chosenText(), Number((10 ** event.target.valueAsNumber).toPrecision(2))))
     );
     const mbps = (/** @type {number} */ value) => `${Number((value / 1000).toPrecision(3))} Mbit/s`;
     return [
@@ -165,23 +181,21 @@ export function playground() {
 
   const editor = () => el('section', { class: 'card' }, ...bandwidth(),
     el('label', {}, 'Request', el('textarea', {
-      spellcheck: 'false', 'aria-describedby': 'problem', 'aria-invalid': problem !== '', value: text,
-      oninput: (event) => change(event.target.value),
+      spellcheck: 'false', 'aria-describedby': 'problem', 'aria-invalid': problem !== '', value: chosenText(),
+      oninput: (event) => change(editDraft, event.target.value),
     })),
     el('p', { id: 'problem', key: 'problem', class: 'bad', role: 'status' }, problem),
     note('Any body of POST /rerank will do. The slider writes its bandwidth_kbps.'));
 
   function view() {
-    const example = [...examples].find(([, own]) => own === text)?.[0] ?? '';
-    const names = [...examples.keys()].map((name) => /** @type {[string, string]} */ ([name, name]));
+    const names = draftNames().map((name) => /** @type {[string, string]} */ ([name, name]));
     const go = (/** @type {number} */ to) => {
       offset = to;
       redraw();
     };
     return [
       heading('Playground', note('The real planner answers, and nothing is remembered or counted.'),
-        el('span', { class: 'end' }, select('Example', [['', 'Your request'], ...names], example,
-          (name) => change(examples.get(name) ?? (ownText || text))))),
+        el('span', { class: 'end' }, select('Example', names, chosenName(), (name) => change(chooseDraft, name)))),
       el('div', { class: 'split' },
         el('div', { class: 'stack' }, editor(), result && viewerCard(result.planned)),
         el('div', { class: 'stack' },
@@ -190,6 +204,5 @@ export function playground() {
     ];
   }
 
-  edit(sessionStorage.getItem('request') ?? streamExample);
-  return { title: 'Playground', view };
+  return { title: 'Playground', loads: [load], view };
 }

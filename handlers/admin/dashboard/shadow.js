@@ -1,4 +1,4 @@
-import { card, el, figure, note, table } from './dom.js';
+import { card, code, el, empty, figure, note, table } from './dom.js';
 import { change } from './experiment.js';
 import { number, percent } from './format.js';
 import { sum } from './metrics.js';
@@ -28,7 +28,7 @@ function figuresOf(samples, labels) {
   };
 }
 
-/** Gives nothing outside shadow mode. @param {Sample[]} samples */
+/** @param {Sample[]} samples */
 export function shadowCard(samples) {
   const all = figuresOf(samples, {});
   const rows = clusters.flatMap((cluster) => {
@@ -39,7 +39,12 @@ export function shadowCard(samples) {
     'Network', 'Lists', 'Other videos', 'Other order', 'Score', 'Predicted watch time',
     'Predicted waiting',
   ];
-  return all.lists > 0 && card('Shadow mode',
+  if (all.lists === 0) {
+    return card('Shadow mode', empty('Shadow mode is on, and this replica has made no plan yet. Have your recommender '
+      + 'call ', code('POST /rerank'), ' with no ', code('strategy'), '. Each list is served as sent, and its plan is '
+      + 'compared here.'));
+  }
+  return card('Shadow mode',
     el('div', { class: 'columns' }, figure(all.differs, 'of lists would have other videos, or another order'),
       figure(all.score, 'in your own scores, as if nobody waited'), figure(all.worth, 'predicted watch time')),
     table('What plans would change', headings, rows),

@@ -1,8 +1,8 @@
 import { key, seriesColour } from './charts.js';
-import { card, el, note, table } from './dom.js';
-import { number, percent } from './format.js';
+import { badge, card, el, note, table } from './dom.js';
+import { number, percent, seconds } from './format.js';
 
-/** @typedef {{id: string, rendition?: string, p_on_time: number, treatment: string}} Listed */
+/** @typedef {{id: string, rendition?: string, kind?: string, p_on_time: number, treatment: string}} Listed */
 /** @typedef {{preload_ms?: number, buffer_ms?: number, ladder?: {id: string, min_kbps: number}[]}} Fetching */
 /** @typedef {Listed & Fetching & {wait_ms: number, transmit_ms: number, fits: boolean}} Video */
 /** @typedef {{id: string, reason: string, transmit_ms?: number, bitrate_kbps?: number}} LeftOut */
@@ -18,8 +18,9 @@ import { number, percent } from './format.js';
  *   bandwidth: {kbps: number, source: string}, arm?: {ranking: string, playback: string},
  *   explain: {
  *     plan: Worth, left_out: LeftOut[], pending_ms?: number, renditions?: {id: string, passed_over: LeftOut[]}[],
+ *     costs?: {wait_second: number, megabyte: number},
  *   },
- *   timeline: {queued: number, spans: Span[], gave_up: number[] | null},
+ *   timeline: {queued: number, spans: Span[], gave_up: number[]},
  * }} Answer
  */
 
@@ -28,13 +29,12 @@ import { number, percent } from './format.js';
 /** @param {Video} video */
 const titleOf = ({ id, rendition }) => (rendition === undefined ? id : `${id} ${rendition}`);
 
-/** @param {number} ms */
-const seconds = (ms) => `${number(ms / 1000, 1)} s`;
-
-/** Says how a described player fetches a video. @param {Video} video */
-function ruleOf({ id, buffer_ms: bufferMs, ladder = [] }) {
-  const rungs = ladder.length > 1 ? ladder.map((rung) => `${rung.id} from ${number(rung.min_kbps)} kbit/s`) : [];
-  return `${id}: ${[...(bufferMs ? [`a buffer of ${seconds(bufferMs)}`] : []), ...rungs].join(', ') || 'no choice'}.`;
+/** Says how a player that picks takes a video's renditions. @param {Video} video */
+function ladderNote({ id, ladder = [] }) {
+  const rungs = ladder.map((rung) => (
+    rung.min_kbps > 0 ? `${rung.id} from ${number(rung.min_kbps)} kbit/s` : `or else ${rung.id}`
+  ));
+  return ladder.length > 1 && note(`For ${id}, the player takes ${rungs.join(', ')}.`);
 }
 
 /** @param {Contender} contender @param {number} deadlineMs */
@@ -65,41 +65,52 @@ export function streamTimelines(contenders) {
 /** @param {Contender} contender @param {number} lengthMs @param {(id: string) => string} colourOf */
 function streamTimeline({ title, about, answer }, lengthMs, colourOf) {
   const { videos, explain: { plan }, timeline: { queued, spans, gave_up: gaveUp } } = answer;
+  const share = (/** @type {number} */ ms) => `${(100 * ms) / lengthMs}%`;
+  const lastWaits = gaveUp.map((video) => spans.findLast((span) => span.video === video && span.kind === 'wait'));
   /** @param {Span} span */
-  const block = ({ kind, video, start_ms: from, end_ms: to }) => {
+  const block = (span) => {
+    const { kind, video, start_ms: from, end_ms: to } = span;
     const listed = videos[video - queued];
     const name = listed ? titleOf(listed) : 'queued';
-    const place = `left: ${(100 * from) / lengthMs}%; width: ${(100 * (to - from)) / lengthMs}%`;
+    const place = `left: ${share(from)}; width: ${share(to - from)}`;
+    const givesUp = lastWaits.includes(span);
     return el('span', {
-      class: listed ? kind : `${kind} queued`,
+      class: [kind, !listed && 'queued', givesUp && 'gave-up'].filter(Boolean).join(' '),
       style: listed ? `${place}; --colour: ${colourOf(listed.id)}` : place,
-      title: `${name}: ${kind}, ${seconds(to - from)}`,
-    }, kind !== 'wait' && name);
+      title: `${name}: ${givesUp ? 'gives up after' : `${kind},`} ${seconds(to - from)}`,
+    }, givesUp ? '✕' : kind !== 'wait' && name);
   };
   /** @param {string} label @param {Span[]} own */
   const track = (label, own) => (
     [el('span', { class: 'quiet' }, label), el('div', { class: 'lane' }, ...own.map(block))]
   );
   const waitedMs = spans.reduce((ms, span) => (span.kind === 'wait' ? ms + span.end_ms - span.start_ms : ms), 0);
-  const lost = (gaveUp ?? []).map((video) => videos[video - queued]?.id ?? 'a queued video').join(', ');
-  const summary = `At exactly this rate, the viewer waits ${seconds(waitedMs)}, shown in red.`
-    + (lost && ` They give up on ${lost}.`);
-  const rules = videos.filter((v) => v.ladder || v.buffer_ms).map((v) => note(ruleOf(v)));
+  const summary = `At exactly this rate, the viewer waits ${seconds(waitedMs)}, shown in red.`;
+  const lost = gaveUp.map((video) => videos[video - queued]?.id ?? 'a queued video').join(', ');
+  const giveUps = lost && `The viewer runs out of patience at ✕, gives up on ${lost}, and never sees the rest.`;
   const drawn = Math.max(0, ...spans.map((span) => span.video + 1 - queued));
-  const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => el('span', {}, `${number((share * lengthMs) / 1000)} s`));
-  const rows = videos.map((v) => ({
+  const ticks = [0, 0.25, 0.5, 0.75, 1].map((part) => el('span', {}, `${number((part * lengthMs) / 1000)} s`));
+  const buffered = videos.some((v) => v.buffer_ms);
+  const time = (/** @type {number | undefined} */ ms) => (ms ? seconds(ms) : '–');
+  const rows = videos.map((v, place) => ({
     cells: [
-      key(colourOf(v.id), titleOf(v)), v.treatment, seconds(v.preload_ms ?? 0), `${number(v.wait_ms)} ms`,
+      el('span', { class: 'badges' }, key(colourOf(v.id), titleOf(v)), v.kind && badge(v.kind, 'quiet'),
+        gaveUp.includes(queued + place) && badge('gives up', 'bad')),
+      v.treatment, time(v.preload_ms), ...buffered ? [time(v.buffer_ms)] : [], `${number(v.wait_ms)} ms`,
       percent(v.p_on_time),
     ],
   }));
+  const headings = [
+    'Video', 'Treatment', 'Preload', ...buffered ? ['Buffer'] : [], 'Expected wait', 'Chance of no wait',
+  ];
   return card(title, note(about),
-    el('div', { class: 'lanes', role: 'img', 'aria-label': summary },
+    el('div', { class: 'lanes', role: 'img', 'aria-label': `${summary} ${giveUps}` },
       ...track('Download', spans.filter((span) => span.kind === 'download')),
       ...track('Play', spans.filter((span) => span.kind !== 'download')),
       el('span'), el('div', { class: 'axis quiet' }, ...ticks)),
+    giveUps && el('p', { class: 'bad', key: 'give-ups' }, giveUps),
     note(summary, drawn < videos.length && ` Only the first ${drawn} videos are drawn.`,
       ` Allowing for dips and early swipes, the expected wait is ${seconds(plan.wait_ms)}, `
       + `and ${percent(plan.p_stay)} of viewers stay to the end.`),
-    table(title, ['Video', 'Treatment', 'Preload', 'Expected wait', 'Chance of no wait'], rows), ...rules);
+    table(title, headings, rows), ...videos.map(ladderNote));
 }
