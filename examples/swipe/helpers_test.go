@@ -14,11 +14,11 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"golang.org/x/sync/errgroup"
 
+	"feedfit/loadtest/chromiumtest"
 	"feedfit/loadtest/valkeytest"
 )
 
@@ -35,6 +35,7 @@ var scratch struct {
 }
 
 func TestMain(m *testing.M) {
+	valkeytest.Overlap(4)
 	m.Run()
 	if scratch.feedfit != nil {
 		scratch.feedfit.stop()
@@ -103,34 +104,13 @@ func serve(t testing.TB, handler http.Handler) *httptest.Server {
 	return server
 }
 
-func findChromium(t testing.TB) string {
-	return valkeytest.Program(t, "chromium", "chromium-browser", "google-chrome")
-}
-
 // tab is a page of a headless Chromium that reaches only loopback.
 type tab struct {
 	t   testing.TB
 	ctx context.Context
 }
 
-func newBrowser(t testing.TB, more ...chromedp.ExecAllocatorOption) *tab {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findChromium(t)),
-		chromedp.NoSandbox, chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		// Like Safari, it then grants sound to an element, and not to a page.
-		chromedp.Flag("autoplay-policy", "user-gesture-required"))
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(options, more...)...)
-	t.Cleanup(stop)
-	return (&tab{t, ctx}).newTab(t)
-}
-
-func (b *tab) newTab(t testing.TB) *tab {
-	ctx, closeTab := chromedp.NewContext(b.ctx)
-	t.Cleanup(closeTab)
-	must(t, chromedp.Do(ctx))
-	return &tab{t, ctx}
-}
+func newTab(t testing.TB) *tab { return &tab{t, chromiumtest.NewTab(t)} }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()

@@ -9,58 +9,69 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
-	"golang.org/x/sync/errgroup"
 
 	"feedfit/loadtest/valkeytest"
 )
 
-// TestThePackageInChromium runs each function that clients/web/test exports, in a window of its own.
+// TestThePackageInChromium runs each function that clients/web/test exports, in a fresh page.
 func TestThePackageInChromium(t *testing.T) {
 	t.Parallel()
-	chromium := newBrowser(t)
 	fixtures := newFixtures(t)
 	files, err := filepath.Glob(filepath.Join(root, "clients/web/test/*.test.js"))
 	must(t, err)
-	chromium.do(chromedp.Navigate(serve(t, fixtures).URL + "/test/"))
 
 	// The tests mostly wait for video to play, so more run at once than there may be cores.
-	var running errgroup.Group
-	running.SetLimit(6)
+	idle, lister := make(chan *tab, 8), newTestTab(t, fixtures)
+	for len(idle) < cap(idle)-1 {
+		idle <- newTestTab(t, fixtures)
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
 	for _, file := range files {
 		module := "/test/" + filepath.Base(file)
-		for _, name := range evaluate[[]string](chromium, "Object.keys(await import(%s))", module) {
-			running.Go(func() error {
-				t.Run(name, func(t *testing.T) { chromium.newTab(t).runTest(fixtures, module, name) })
-				return nil
+		for _, name := range evaluate[[]string](lister, "Object.keys(await import(%s))", module) {
+			free := <-idle
+			running.Go(func() {
+				t.Run(name, func(t *testing.T) { free.runTest(t, module, name) })
+				idle <- free
 			})
 		}
 	}
-	must(t, running.Wait())
 }
 
 // BenchmarkTwentySwipes makes the long form of swipes.test.js's checks, with no allowance for a busy machine.
 func BenchmarkTwentySwipes(b *testing.B) {
-	chromium := newBrowser(b)
-	fixtures := newFixtures(b)
+	page := newTestTab(b, newFixtures(b))
 	for _, format := range formats {
-		b.Run(format, func(b *testing.B) {
-			chromium.newTab(b).runTest(fixtures, "/test/swipes.js", "checkSwipes", format, 20, true)
-		})
+		b.Run(format, func(b *testing.B) { page.runTest(b, "/test/swipes.js", "checkSwipes", format, 20, true) })
 	}
 }
 
-// runTest calls a function of clients/web/test, and logs its note. Each has a server of its own, since a browser
-// makes only six connections to one.
-func (b *tab) runTest(fixtures http.Handler, module, name string, args ...any) {
-	b.do(chromedp.ExposeFunc("setHidden", b.setHidden), chromedp.ExposeFunc("click", b.click),
-		chromedp.Navigate(serve(b.t, fixtures).URL+"/test/"))
+// newTestTab opens the page that clients/web/test runs in.
+func newTestTab(t testing.TB, fixtures http.Handler) *tab {
+	b := newTab(t)
+	b.do(chromedp.EmulateViewport(64, 64), chromedp.ExposeFunc("setHidden", b.setHidden),
+		chromedp.ExposeFunc("click", b.click), chromedp.Navigate(serve(t, fixtures).URL+"/test/"))
+	// The browser would otherwise copy every answer, and tell of it.
+	_, err := chromedp.Call(b.ctx, network.Disable, cdp.Empty{})
+	must(t, err)
+	return b
+}
+
+// runTest calls a function of clients/web/test, and logs its note. It leaves a fresh page for the next.
+func (b *tab) runTest(t testing.TB, module, name string, args ...any) {
+	page := &tab{t, b.ctx}
+	defer page.do(chromedp.Reload())
 	const run = "(await import('/test/helpers.js')).run(async () => (await import(%s))[%s](...%s))"
-	if note := evaluate[string](b, run, module, name, append([]any{}, args...)); note != "" {
-		b.t.Log(note)
+	if note := evaluate[string](page, run, module, name, append([]any{}, args...)); note != "" {
+		t.Log(note)
 	}
 }
 

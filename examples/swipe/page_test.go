@@ -41,7 +41,7 @@ func (b *tab) drag(up, right float64) {
 
 // openOnAPhone counts each lane's videos in its `shown`, once the first is there.
 func openOnAPhone(t *testing.T, handler http.Handler, query string) *tab {
-	phone := newBrowser(t)
+	phone := newTab(t)
 	phone.do(chromedp.EmulateViewport(390, 780, chromedp.EmulateMobile, chromedp.EmulateTouch),
 		chromedp.Navigate(serve(t, handler).URL+"/?seed=1&"+query))
 	phone.until(`$('section') && $$('section').every((s) => s.querySelector('video'))`)

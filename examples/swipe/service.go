@@ -39,8 +39,8 @@ func startService(ctx context.Context, root string) (*service, error) {
 func (s *service) program() string { return filepath.Join(s.dir, "feedfit.exe") }
 
 func (s *service) start(ctx context.Context, root string) error {
-	// Profile-guided optimisation would add minutes to the first build.
-	if err := runIn(ctx, root, "go", "build", "-pgo=off", "-o", s.program(), "./cmd/feedfit"); err != nil {
+	// Profile-guided optimisation would add minutes to the first build, and symbols a second to each.
+	if err := runIn(ctx, root, "go", "build", "-pgo=off", "-ldflags=-s", "-o", s.program(), "./cmd/feedfit"); err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, s.program(), "serve", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0",

@@ -133,7 +133,7 @@ func play(t testing.TB, s *site, viewers []replay.Viewer) []pair {
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	page := newBrowser(t, chromedp.IgnoreCertErrors)
+	page := newTab(t)
 	page.do(chromedp.Navigate(server.URL + "/test/"))
 	const playAll = `(await import('/test/helpers.js')).run(
 		async () => (await import('/test/session.js')).playAll(%s), 3_600_000)`

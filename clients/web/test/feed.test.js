@@ -10,6 +10,7 @@ import {
   playedTo,
   playList,
   sleep,
+  stretchTimeouts,
   sum,
   timed,
   until,
@@ -17,9 +18,7 @@ import {
 } from './helpers.js';
 
 export async function fetchesOneSegmentAtATimeInThePlannedOrder() {
-  // The feed keeps the link for a player only briefly, and a busy machine may need longer.
-  const { setTimeout } = window;
-  window.setTimeout = (callback, ms) => setTimeout(callback, ms >= 300 ? 20 * ms : ms);
+  stretchTimeouts();
   // Each video has a link of its own, which tells their requests apart, and would let them overlap.
   const links = await Promise.all([0, 1, 2, 3, 4].map(() => newLink(40_000)));
   const plan = [

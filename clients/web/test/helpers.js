@@ -41,12 +41,21 @@ export function between(what, got, low, high) {
   if (!(got >= low && got <= high)) throw new Error(`${what}: got ${got}, want ${low} to ${high}`);
 }
 
+/** A condition that is a promise asks a server, and so is tried less often. */
 export async function until(what, condition) {
-  for (const end = performance.now() + 30_000; performance.now() < end; await sleep(10)) {
-    const value = await condition();
+  for (const end = performance.now() + 30_000; performance.now() < end; ) {
+    const answer = condition();
+    const value = await answer;
     if (value) return value;
+    await sleep(answer instanceof Promise ? 100 : 25);
   }
   throw new Error(`never saw that ${what}`);
+}
+
+/** The feed keeps the link for a player only briefly, and a busy machine may need longer. */
+export function stretchTimeouts() {
+  const { setTimeout } = window;
+  window.setTimeout = (callback, ms) => setTimeout(callback, ms >= 300 ? 20 * ms : ms);
 }
 
 export async function post(path, body, signal) {

@@ -11,6 +11,7 @@ import {
   playedTo,
   playList,
   sleep,
+  stretchTimeouts,
   sum,
   until,
   videoOf,
@@ -102,6 +103,7 @@ export async function aHeldRequestForALongSegmentIsNotTakenForAStuckOne() {
 }
 
 export async function theSafeBufferGrowsWithTheSegment() {
+  stretchTimeouts();
   const [link, other] = [await newLink(40_000), await newLink(40_000)];
   const videos = [await encodeOf(link, 'hls-6', { rendition: 3 }), await encodeOf(other, 'hls-6', { rendition: 3 })];
   const { feed, requests } = await playList(videos);
