@@ -30,7 +30,10 @@ func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 	for _, path := range append(paths, "../../README.md", "../../CHANGELOG.md") {
 		text, err := os.ReadFile(path)
 		must(t, err)
-		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path, string(text)) })
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			test(t, path, string(text))
+		})
 	}
 }
 
@@ -99,6 +102,7 @@ func (r *reader) compile(snippet string) {
 }
 
 func TestTheDocsCommandsAndExamplesRun(t *testing.T) {
+	t.Parallel()
 	root, err := filepath.Abs("../..")
 	must(t, err)
 	eachPage(t, func(t *testing.T, _, text string) {
@@ -124,6 +128,7 @@ func TestTheDocsCommandsAndExamplesRun(t *testing.T) {
 }
 
 func TestTheDocsLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	eachPage(t, func(t *testing.T, path, text string) {
 		for _, link := range regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`).FindAllStringSubmatch(text, -1) {
 			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))

@@ -10,6 +10,7 @@ import (
 )
 
 func TestTheREADMEShowsTheRealAnswer(t *testing.T) {
+	t.Parallel()
 	read := func(path string) []byte {
 		text, err := os.ReadFile("../../" + path)
 		if err != nil {
