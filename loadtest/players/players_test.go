@@ -4,10 +4,10 @@
 package players
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -15,12 +15,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
 
+	"feedfit/loadtest/chromiumtest"
 	"feedfit/loadtest/valkeytest"
 )
 
@@ -38,12 +41,11 @@ func TestStockPlayersAreMeasured(t *testing.T) {
 			valkeytest.Program(t, script+" (run npm ci)")
 		}
 	}
-	browser, videos := newBrowser(t), encodeClip(t)
-	service := newFeedfit(t)
+	videos, service := encodeClip(t), newFeedfit(t)
 	service.start()
 	cdn := startCDN(t, videos, service.url)
 
-	throttles := map[string]float64{} // by client
+	links := map[string]*link{} // by client
 	for player, script := range scripts {
 		for _, kbps := range []float64{1000, 2400} {
 			name := fmt.Sprintf("%s-%v", player, kbps)
@@ -52,23 +54,27 @@ func TestStockPlayersAreMeasured(t *testing.T) {
 				"player": {player}, "script": {"/node_modules/" + script}, "clip": {"/for/" + name + "-log"},
 				"url": {service.url + "/cmcd?ticket=" + ticket},
 			}
-			// Each page has a window of its own, since a hidden one does not play.
-			tab, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext())
-			defer closeTab()
-			page := serveSite(t, cdn, kbps) + "/loadtest/players/players.html?" + query.Encode()
-			must(t, chromedp.Do(tab, chromedp.Navigate(page)))
-			throttles[name+"-events"] = kbps
+			own := &link{kbps: kbps, free: time.Now()}
+			page := serveSite(t, cdn, own) + "/loadtest/players/players.html?" + query.Encode()
+			must(t, chromedp.Do(chromiumtest.NewTab(t), chromedp.Navigate(page)))
+			links[name+"-events"] = own
 			if player != "shaka-5.3" { // Its requests have no mtp.
-				throttles[name+"-log"] = kbps
+				links[name+"-log"] = own
 			}
 		}
 	}
-	time.Sleep(15 * time.Second) // The players fetch in real time.
-	for client, throttle := range throttles {
-		_, forecast := service.list(client)
-		t.Logf("%s: %+v", client, forecast)
-		if forecast.Source != "measured" || forecast.Kbps < 0.75*throttle || forecast.Kbps > 1.25*throttle {
-			t.Errorf("%s has %+v on a link of %v kbit/s", client, forecast, throttle)
+	for client, own := range links {
+		valkeytest.Eventually(t, client+" has fetched 16 s", func() bool { return own.segments.Load() >= 8 })
+	}
+	for client, own := range links {
+		var got forecast
+		valkeytest.Eventually(t, client+" is measured", func() bool {
+			_, got = service.list(client)
+			return got.Source == "measured"
+		})
+		t.Logf("%s: %+v", client, got)
+		if got.Kbps < 0.75*own.kbps || got.Kbps > 1.25*own.kbps {
+			t.Errorf("%s has %+v on a link of %v kbit/s", client, got, own.kbps)
 		}
 	}
 }
@@ -87,7 +93,7 @@ func TestTheLogHasHeadersAndWaitsForFeedfit(t *testing.T) {
 		must(t, err)
 		answer.Body.Close()
 	}
-	time.Sleep(4500 * time.Millisecond) // The script tries once in this time, and fails.
+	hangUpOnce(t, service.addr())
 	service.start()
 	valkeytest.Eventually(t, "the lines arrive", func() bool {
 		_, forecast := service.list("u-1")
@@ -95,27 +101,28 @@ func TestTheLogHasHeadersAndWaitsForFeedfit(t *testing.T) {
 	})
 }
 
-func newBrowser(t *testing.T) context.Context {
-	program := valkeytest.Program(t, "chromium", "chromium-browser", "google-chrome")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stop)
-	browser, quit := chromedp.NewContext(allocator)
-	t.Cleanup(quit)
-	must(t, chromedp.Do(browser))
-	return browser
+// hangUpOnce waits for a caller at an address, and gives it no answer.
+func hangUpOnce(t *testing.T, address string) {
+	socket, err := new(net.ListenConfig).Listen(t.Context(), "tcp", address)
+	must(t, err)
+	defer socket.Close()
+	must(t, socket.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute)))
+	conn, err := socket.Accept()
+	must(t, err)
+	conn.Close()
 }
 
 // serveSite serves the page, and the CDN through a link that its answers share, with 40 ms before each.
-func serveSite(t *testing.T, cdn *url.URL, kbps float64) string {
-	shared, proxy := &link{kbps: kbps, free: time.Now()}, httputil.NewSingleHostReverseProxy(cdn)
+func serveSite(t *testing.T, cdn *url.URL, shared *link) string {
+	proxy := httputil.NewSingleHostReverseProxy(cdn)
 	proxy.ErrorLog = log.New(io.Discard, "", 0) // Players cancel requests.
 	mux := http.NewServeMux()
 	mux.Handle("/", http.FileServer(http.Dir(root)))
 	mux.HandleFunc("/for/", func(w http.ResponseWriter, r *http.Request) {
 		proxy.ServeHTTP(&throttled{w, shared, time.Now().Add(40 * time.Millisecond)}, r)
+		if strings.Contains(r.URL.Path, "/chunk-") {
+			shared.segments.Add(1)
+		}
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
@@ -124,7 +131,9 @@ func serveSite(t *testing.T, cdn *url.URL, kbps float64) string {
 
 // link keeps its own time, so a late timer on a busy machine does not lower its rate.
 type link struct {
-	kbps float64
+	kbps     float64
+	segments atomic.Int64 // how many it has carried
+
 	mu   sync.Mutex
 	free time.Time
 }

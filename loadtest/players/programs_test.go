@@ -3,6 +3,7 @@
 package players
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -91,20 +93,39 @@ func startCDN(t *testing.T, videos, feedfit string) *url.URL {
 	return cdn
 }
 
+// programDir is where the tests build feedfit, once.
+var programDir string
+
+func TestMain(m *testing.M) {
+	m.Run()
+	_ = os.RemoveAll(programDir)
+}
+
+var build = sync.OnceValue(func() (err error) {
+	if programDir, err = os.MkdirTemp("", "feedfit-players"); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(context.Background(),
+		"go", "build", "-pgo=off", "-ldflags=-s", "-o", programDir, "feedfit/cmd/feedfit")
+	cmd.Stderr = os.Stderr
+	return cmd.Run()
+})
+
 type feedfit struct {
-	t        *testing.T
-	dir, url string
+	t   *testing.T
+	url string
 }
 
 func newFeedfit(t *testing.T) feedfit {
-	f := feedfit{t, t.TempDir(), "http://127.0.0.1:" + valkeytest.FreePort(t)}
-	run(t, root, "go", "build", "-pgo=off", "-o", f.dir, "./cmd/feedfit")
-	return f
+	must(t, build())
+	return feedfit{t, "http://127.0.0.1:" + valkeytest.FreePort(t)}
 }
 
+func (f feedfit) addr() string { return strings.TrimPrefix(f.url, "http://") }
+
 func (f feedfit) start() {
-	start(f.t, filepath.Join(f.dir, "feedfit"), "serve", "--listen", strings.TrimPrefix(f.url, "http://"),
-		"--admin-listen", "127.0.0.1:0", "--max-wait", "5s", "--data-dir", filepath.Join(f.dir, "data"))
+	start(f.t, filepath.Join(programDir, "feedfit"), "serve", "--listen", f.addr(),
+		"--admin-listen", "127.0.0.1:0", "--max-wait", "5s", "--data-dir", f.t.TempDir())
 	awaitServer(f.t, f.url)
 }
 
