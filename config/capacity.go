@@ -17,7 +17,7 @@ import (
 // Capacity is how much the service takes on.
 type Capacity struct {
 	MemoryBytes       int64
-	BodyBytes         int64 // BodyBytes bounds the memory of large bodies on each route.
+	BodyBytes         int64 // most memory for large bodies, on each route
 	MaxClients        int
 	RememberFor       time.Duration
 	MaxCohorts        int
@@ -31,8 +31,8 @@ type Capacity struct {
 type memoryBudget struct {
 	flag, usage string
 	usual       int
-	bytes       int64   // bytes is the size of one item, at worst.
-	share       float64 // share is the part of max-memory that the items may take.
+	bytes       int64   // of one item, at worst
+	share       float64 // of max-memory that the items may take
 }
 
 // The shares leave the rest for bodies, the learner, and the garbage collector to work in.

@@ -23,25 +23,25 @@ import (
 type Serve struct {
 	Method
 	Capacity
-	Valkey        *valkey.ClientOption // Valkey is nil when the data folder is used.
+	Valkey        *valkey.ClientOption // nil when the data folder is used
 	ValkeyBudget  time.Duration
-	Pyroscope     *url.URL // Pyroscope is nil when no profiles are sent.
+	Pyroscope     *url.URL // nil when no profiles are sent
 	Main, Admin   Listener
 	Public        *net.TCPAddr // nil if tickets have no listener of their own
 	MetricsKeys   []string
-	DataDir       string // DataDir is "" when the user has no home to keep it in.
+	DataDir       string // "" when the user has no home to keep it in
 	Learning      live.Settings
 	Patience      rerank.Patience
 	ShutdownDelay time.Duration
 	EventLog      EventLog
-	Simulated     bool // Simulated says that the service's traffic is simulated.
+	Simulated     bool // whether the traffic is simulated
 	JSONLogs      bool
 }
 
 // Listener is an address that is safe to serve on with its keys.
 type Listener struct {
 	Addr *net.TCPAddr
-	Keys []string // Keys holds the current key, and perhaps the one before.
+	Keys []string // the current key, and perhaps the one before
 }
 
 // AddFlags declares the flags that Load reads.

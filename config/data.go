@@ -11,8 +11,8 @@ import (
 // Data is the settings of the commands that move a data folder.
 type Data struct {
 	Dir      string
-	Valkey   *valkey.ClientOption // Valkey, unless nil, is used in place of the folder.
-	AdminKey string               // AdminKey is the key of a service that may be running on the folder.
+	Valkey   *valkey.ClientOption // unless nil, used in place of the folder
+	AdminKey string               // of a service that may be running on the folder
 }
 
 // AddDataFlags declares the flags that LoadData reads.

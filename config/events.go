@@ -10,7 +10,7 @@ import (
 
 // EventLog is where and how much to log of decisions and plays.
 type EventLog struct {
-	Path        string // Path is "" when there is no log.
+	Path        string // "" when there is no log
 	Share       float64
 	MaxBytes    int64
 	BytesPerSec int64

@@ -12,7 +12,7 @@ import (
 // heapFloor is never written, so it takes address space and no memory. The collector counts it, and so does not run
 // several times a second on a small heap, which would show in the slowest 1% of plans.
 var (
-	heapFloor     []byte //nolint:unused // It is only kept alive.
+	heapFloor     []byte //nolint:unused // only kept alive
 	makeHeapFloor sync.Once
 )
 

@@ -97,7 +97,7 @@ type parts struct {
 	store     store.Store
 	learner   *live.Host
 	keys      ticket.Keeper
-	clients   *bandwidth.Store // These are the histories in this process's memory.
+	clients   *bandwidth.Store // the histories in this process's memory
 	histories feed.Histories
 	regions   *links.Regions
 	announce  func(adminAddr string) error

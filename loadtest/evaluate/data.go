@@ -11,7 +11,7 @@ import (
 // Data is one trial, with what onboarding is judged against.
 type Data struct {
 	Catalogue *playback.Catalogue
-	Rows      []playback.Row // Rows are the measured results, which are all that a method sees.
+	Rows      []playback.Row // the measured results, which are all that a method sees
 	// These hold each cohort's QoE by treatment, while it explores and in a later month.
 	now, later map[playback.Cohort]map[int]float64
 }

@@ -17,9 +17,9 @@ import (
 
 // Options say what to compare.
 type Options struct {
-	Settings azeem.Settings // The methods are tuned for Settings.Budget.
-	Budgets  []int          // Budgets are the values of the paper's l.
-	SetSizes []int          // SetSizes are the values of the paper's k.
+	Settings azeem.Settings // with the budget that the methods are tuned for
+	Budgets  []int          // the paper's l
+	SetSizes []int          // the paper's k
 	Folds    int
 }
 
@@ -34,14 +34,14 @@ type Line struct {
 	Method         string  `json:"method"`
 	L              int     `json:"l"`
 	K              int     `json:"k"`
-	Exploration    *Regret `json:"exploration_regret"` // Exploration is nil for a method that explores nothing.
+	Exploration    *Regret `json:"exploration_regret"` // nil for a method that explores nothing
 	Recommendation Regret  `json:"recommendation_regret"`
 }
 
 // Report is the comparison.
 type Report struct {
-	Fleets  int    `json:"simulated_fleets"` // Fleets is 0 for a trial file.
-	Drift   bool   `json:"drift"`            // Drift says that recommendations were judged in a later month.
+	Fleets  int    `json:"simulated_fleets"` // 0 for a trial file
+	Drift   bool   `json:"drift"`            // whether recommendations were judged in a later month
 	Devices int    `json:"devices"`
 	Cohorts int    `json:"cohorts"`
 	Lines   []Line `json:"results"`

@@ -14,11 +14,11 @@ import (
 // gaussian is Bayesian optimisation: a Gaussian process over the treatments'
 // parameters with a Matérn 5/2 kernel, explored by expected improvement.
 type gaussian struct {
-	length    float64 // length is the kernel's length scale, as the root of a mean Difference.
-	amplitude float64 // amplitude is in units of azeem.Spread.
-	noise     float64 // noise is a share of the variance.
-	relevance bool    // relevance weighs each parameter by how much it moved QoE in the trial.
-	transfer  bool    // transfer models only the residual from the other devices' mean, as Vizier does.
+	length    float64 // the kernel's length scale, as the root of a mean Difference
+	amplitude float64 // in units of azeem.Spread
+	noise     float64 // a share of the variance
+	relevance bool    // weighs each parameter by how much it moved QoE in the trial
+	transfer  bool    // models only the residual from the other devices' mean, as Vizier does
 }
 
 func gaussianGrid(transfer bool) (variants []func(*trainingSet) explorer) {

@@ -66,8 +66,8 @@ func (e explorer) explore(device []playback.Row, budget int) []playback.Row {
 type method struct {
 	name     string
 	learn    func(*trainingSet) explorer
-	anchored bool // An anchored method recommends by AZEEM's rule, and not just its best k.
-	blind    bool // A blind method recommends its first k, and measures nothing.
+	anchored bool // recommends by AZEEM's rule, and not just its best k
+	blind    bool // recommends its first k, and measures nothing
 }
 
 var methods = []method{

@@ -22,12 +22,12 @@ const (
 // traits are the causes of a device's behaviour, each in standard deviations
 // from the ordinary device.
 type traits struct {
-	decoder  float64 // decoder sets the bitrate that the device decodes smoothly.
-	memory   float64 // memory sets the buffer that it holds without evictions.
-	parallel float64 // parallel sets how well its network stack runs requests side by side.
-	radio    float64 // radio sets the share of the link that it gets.
-	meter    float64 // meter sets how steady its bandwidth estimate is.
-	launch   float64 // launch sets how soon its decoder starts.
+	decoder  float64 // sets the bitrate that the device decodes smoothly
+	memory   float64 // sets the buffer that it holds without evictions
+	parallel float64 // sets how well its network stack runs requests side by side
+	radio    float64 // sets the share of the link that it gets
+	meter    float64 // sets how steady its bandwidth estimate is
+	launch   float64 // sets how soon its decoder starts
 }
 
 // perturbed returns traits that keep a share of t, plus noise.

@@ -18,11 +18,11 @@ const (
 
 // Settings are the method's parameters. The letters in brackets are the paper's.
 type Settings struct {
-	Bootstrap int     // Every cohort measures this many treatments first (b).
-	Budget    int     // A cohort measures this many treatments in all (l).
-	SetSize   int     // A recommended set has this many treatments (k).
-	Anchors   int     // This many of the set are the cohort's best bootstrap treatments (x).
-	Tau       float64 // Tau is the temperature of the network's target, in points of QoE.
+	Bootstrap int     // treatments that every cohort measures first (b)
+	Budget    int     // treatments that a cohort measures in all (l)
+	SetSize   int     // treatments in a recommended set (k)
+	Anchors   int     // places in the set for the cohort's best bootstrap treatments (x)
+	Tau       float64 // temperature of the network's target, in points of QoE
 	Predictor Predictor
 	Seed      uint64
 }
@@ -61,8 +61,8 @@ func (s Settings) Recommend(results []playback.Result, bootstrap, predicted []in
 // Step is where a cohort stands.
 type Step struct {
 	Phase     playback.Phase
-	Explore   []int // Explore has the treatments that the budget still allows, most promising first.
-	Recommend []int // Recommend is the best set so far.
+	Explore   []int // the treatments that the budget still allows, most promising first
+	Recommend []int // the best set so far
 }
 
 // Next gives the step of each of one device's cohorts.

@@ -11,7 +11,7 @@ import (
 // scaled by its rank among the parameter's values, and a choice is one-hot.
 type Features struct {
 	inputs     int
-	treatments [][]feature // A treatment has one feature for each parameter that varies.
+	treatments [][]feature // one feature for each parameter that varies
 }
 
 // feature is an input that is not zero.

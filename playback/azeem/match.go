@@ -95,7 +95,7 @@ func (m *matcher) meanOf(kind playback.Cohort) []float64 {
 
 // forecast is the matcher's view of every treatment in a cohort.
 type forecast struct {
-	mean, square []float64 // These are the expected values of each treatment's QoE and of its square.
+	mean, square []float64 // expected values of each treatment's QoE, and of its square
 	improvement  []float64 // The expected improvement is over the best that the cohort has measured.
 }
 

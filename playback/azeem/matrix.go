@@ -24,7 +24,7 @@ type Matrix struct {
 	filled     [][]float64
 	features   *Features
 	lowRank    *LowRank
-	tried      []int // tried lists the treatments that some cohort measured.
+	tried      []int // the treatments that some cohort measured
 	neighbours map[int][]int
 }
 

@@ -23,8 +23,8 @@ type Model struct {
 // blend is all that cross-validation chooses.
 type blend struct {
 	hyperparameters
-	meanWeight float64 // meanWeight is the weight of a treatment's mean, beside its expected improvement.
-	network    float64 // network is the network's share of the vote.
+	meanWeight float64 // of a treatment's mean, beside its expected improvement
+	network    float64 // the network's share of the vote
 	tau        float64
 }
 
@@ -52,8 +52,8 @@ func (m *Model) NetworkShare() (share, tau float64) { return m.blend.network, m.
 
 // Advice ranks treatments for a cohort.
 type Advice struct {
-	Explore []int // Explore ranks the unmeasured treatments by what measuring them promises.
-	Best    []int // Best ranks all the treatments by predicted QoE.
+	Explore []int // the unmeasured treatments, by what measuring them promises
+	Best    []int // all the treatments, by predicted QoE
 }
 
 // Advise takes what one device has measured, and gives advice for each of its cohorts.
