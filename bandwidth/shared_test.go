@@ -44,6 +44,7 @@ func onEveryStore(t *testing.T, test func(t *testing.T, a, b histories)) {
 }
 
 func TestEveryStoreKeepsEveryReportOnce(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, a, b histories) {
 		now := time.Now()
 		var sent, seen Visit
@@ -91,6 +92,7 @@ func TestEveryStoreKeepsEveryReportOnce(t *testing.T) {
 }
 
 func TestAHungValkeyLeavesPlansTheirCopyUntilItRecovers(t *testing.T) {
+	t.Parallel()
 	server, now := valkeytest.Start(t), time.Now()
 	shared := NewShared(server.Connect(), NewStore(10), 50*time.Millisecond)
 	var sent, seen Visit
@@ -114,6 +116,7 @@ func TestAHungValkeyLeavesPlansTheirCopyUntilItRecovers(t *testing.T) {
 }
 
 func TestAPlanWaitsForTheWholeOfALongBudget(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	shared := NewShared(server.Connect(), NewStore(10), time.Minute)
 	valkeytest.Freeze(t, server.Process)
@@ -181,6 +184,7 @@ func TestAHistoryInFormat1Opens(t *testing.T) {
 }
 
 func TestAnUnreadableHistoryIsNeverOverwritten(t *testing.T) {
+	t.Parallel()
 	server, now, ctx := valkeytest.Start(t), time.Now(), t.Context()
 	shared := NewShared(server.Connect(), NewStore(10), time.Minute)
 	client, err := server.Connect()()
@@ -204,6 +208,7 @@ func TestAnUnreadableHistoryIsNeverOverwritten(t *testing.T) {
 }
 
 func TestABurstFromOneClientCostsOthersNothing(t *testing.T) {
+	t.Parallel()
 	server, now := valkeytest.Start(t), time.Now()
 	var replicas [2]*Shared
 	for i := range replicas {

@@ -68,6 +68,7 @@ func stalling(rng *rand.Rand, chance float64) string {
 }
 
 func TestViewersOwnLimitsFavourNoTreatment(t *testing.T) {
+	t.Parallel()
 	for limit, share := range map[string]int{`"allowed_treatments":[],`: 33, `"max_bitrate_kbps":1500,`: 15} {
 		t.Run(limit, func(t *testing.T) {
 			s, rng := crowdSite(t)

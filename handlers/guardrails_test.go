@@ -14,6 +14,7 @@ import (
 )
 
 func TestATreatmentThatFlattersQoEEndsWithNoTraffic(t *testing.T) {
+	t.Parallel()
 	const visitsAnHour, playsEach, hours = 150, 5, 12
 	files := exampleFiles(t)
 	var rng *rand.Rand

@@ -19,6 +19,7 @@ import (
 	"feedfit/handlers/links"
 	"feedfit/handlers/problem"
 	"feedfit/handlers/ticket"
+	"feedfit/loadtest/valkeytest"
 	"feedfit/playback"
 	"feedfit/playback/live"
 	"feedfit/playback/operator"
@@ -35,11 +36,11 @@ type site struct {
 	store     *store.Folder
 	learner   *live.Host
 	admin     http.Handler
-	learnerAt atomic.Int64 // The learner has a goroutine, so it hears of the time only at a round.
+	learnerAt atomic.Int64 // the time at the last round, for the learner's goroutine
 	histories *bandwidth.Store
 	keys      ticket.Keyring
-	contract  *testing.T    // If it is set, every post is checked against the OpenAPI document.
-	wait      time.Duration // This is the wait for the processor.
+	contract  *testing.T    // if set, checks every post against the OpenAPI document
+	wait      time.Duration // for the processor
 }
 
 func newSite(t testing.TB, key string) *site {
@@ -70,7 +71,11 @@ func newSiteWith(t testing.TB, key string, settings tuning.Settings, files playb
 func newSiteUnder(t testing.TB, key string, settings live.Settings, files playback.Files) *site {
 	t.Helper()
 	settings.Patience.Assumed = playback.Patience(rerank.DefaultPatience())
-	kept, err := store.OpenFolder(t.TempDir(), 1_000_000)
+	dir := t.TempDir()
+	if test, isTest := t.(*testing.T); isTest { // A benchmark must wait for a real disk.
+		dir = valkeytest.MemoryDir(test)
+	}
+	kept, err := store.OpenFolder(dir, 1_000_000)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -46,6 +46,7 @@ func fleetSite(t *testing.T, f *fleet.Fleet, rng *rand.Rand) (*site, *playback.C
 }
 
 func TestANewDeviceTunesItselfAndFollowsDrift(t *testing.T) {
+	t.Parallel()
 	const clientsAnHour, playsEach = 100, 10
 	rng := rand.New(rand.NewPCG(1, 0))
 	f := fleet.New(9, rng)

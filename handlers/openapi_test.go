@@ -42,10 +42,15 @@ var document = sync.OnceValues(func() (description, *jsonschema.Compiler) {
 	return d, compiler
 })
 
+// compiling guards the compiler, which parallel tests share.
+var compiling sync.Mutex
+
 // validate checks a body against the schema at a place in the document.
 func validate(place, body string) error {
 	_, compiler := document()
+	compiling.Lock()
 	schema, err := compiler.Compile("openapi.json" + place + "/schema")
+	compiling.Unlock()
 	if err != nil {
 		return err
 	}
@@ -151,6 +156,7 @@ func validRequest(rng *rand.Rand) map[string]object {
 var beyondASchema = regexp.MustCompile(`\]\.pin: [^m]|256 bytes, not (1e\+10|\\"é)`)
 
 func TestTheDocumentAndTheServiceRefuseTheSameRequests(t *testing.T) {
+	t.Parallel()
 	values := []any{
 		nil, true, -1, 0, 0.0005, 0.5, 1, 8, 99, 100, 101, 2000, 2001, 60_000, 60_001, 1e7, 1e7 + 1, 864e5, 864e5 + 1, 1e12,
 		1e12 + 1, 1e17, 1e100, 1e101, "1x", "stream", "batch", "top", "netrec", "uhd",

@@ -107,7 +107,7 @@ func (s service) measured(t *testing.T) live.Status {
 func TestViewersOnTheAPIGiveTheReplaysGainAndTheirPatience(t *testing.T) {
 	t.Parallel()
 	v := newViewers(t)
-	s, _ := start(t, "--data-dir", t.TempDir(), "--control-share", "0.5")
+	s, _ := start(t, "--data-dir", valkeytest.MemoryDir(t), "--control-share", "0.5")
 	v.visit(0, v.options.Sessions, s)
 	got, want := s.measured(t), v.replayed(v.options.Patience)
 	agree := func(what string, measured *stats.Comparison, replayed *replay.Estimate) {
@@ -169,7 +169,7 @@ const patientRequest = `{"bandwidth_kbps":1000,"explain":true,"count":1,"candida
 
 func TestThePlannerGainsFromThePatienceOfVeryPatientViewers(t *testing.T) {
 	t.Parallel()
-	v, dir := newViewers(t), t.TempDir()
+	v, dir := newViewers(t), valkeytest.MemoryDir(t)
 	v.options.Patience, v.options.Ladder = rerank.Patience{MeanMs: 10_000}, []float64{0.5, 0.25}
 	s, stop := start(t, "--data-dir", dir)
 	planned := func(s service) string { return string(ask[json.RawMessage](t, s.Listen+"/rerank", patientRequest)) }
@@ -202,7 +202,7 @@ func TestThePlannerGainsFromThePatienceOfVeryPatientViewers(t *testing.T) {
 func TestMeasuredFiguresAreTheSameOnEveryStoreAndSurviveMoves(t *testing.T) {
 	t.Parallel()
 	const sessions = 300
-	v, dir := newViewers(t), t.TempDir()
+	v, dir := newViewers(t), valkeytest.MemoryDir(t)
 	v.http = &http.Client{Transport: statedLink{}}
 	// With one link and one patience, every store's viewers get the same lists.
 	args := []string{"--control-share", "0.5", "--viewer-patience", "4s"}

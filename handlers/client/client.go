@@ -27,15 +27,15 @@ type Client struct {
 	HTTP    *http.Client
 }
 
-// connectTimeout is needed because net/http goes on connecting after its call has ended. Without it, each call to a
+// dialer needs a timeout because net/http goes on connecting after its call has ended. Without it, each call to a
 // host that is gone would hold a socket for minutes.
-const connectTimeout = 3 * time.Second
+var dialer = &net.Dialer{Timeout: 3 * time.Second}
 
 // defaultHTTP keeps enough connections for a busy server, and drops them before feedfit does.
 var defaultHTTP = &http.Client{
 	Transport: &http.Transport{
 		MaxIdleConnsPerHost: 256, IdleConnTimeout: 90 * time.Second, ForceAttemptHTTP2: true,
-		DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext, TLSHandshakeTimeout: 5 * time.Second,
+		DialContext: dialer.DialContext, TLSHandshakeTimeout: 5 * time.Second,
 	},
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }

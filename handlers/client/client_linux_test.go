@@ -23,9 +23,9 @@ func silentAddress(t *testing.T) string {
 	socket, err := listener.SyscallConn()
 	must(err)
 	must(socket.Control(func(fd uintptr) { must(syscall.Listen(int(fd), 0)) }))
-	dialer := net.Dialer{Timeout: 500 * time.Millisecond}
+	filler := net.Dialer{Timeout: 500 * time.Millisecond}
 	for range 10 {
-		conn, err := dialer.DialContext(t.Context(), "tcp4", listener.Addr().String())
+		conn, err := filler.DialContext(t.Context(), "tcp4", listener.Addr().String())
 		if err != nil {
 			return listener.Addr().String()
 		}
@@ -36,6 +36,8 @@ func silentAddress(t *testing.T) string {
 }
 
 func TestAHostThatIsGoneDoesNotHoldTheCallersSockets(t *testing.T) {
+	defer func(was time.Duration) { dialer.Timeout = was }(dialer.Timeout)
+	dialer.Timeout /= 10
 	ended := make(chan error, 1)
 	ctx, endCall := context.WithCancel(t.Context())
 	defer endCall()

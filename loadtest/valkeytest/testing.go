@@ -35,6 +35,17 @@ func Program(t testing.TB, names ...string) string {
 	return ""
 }
 
+// MemoryDir is like t.TempDir, but in memory where the system has a folder there. It is for a test that makes thousands
+// of writes which each wait for the disk.
+func MemoryDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "feedfit-test")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
 // FreePort returns a loopback port to listen on. A connection keeps it in use until the test ends,
 // so that the system gives it to nobody else, even while its server is down.
 func FreePort(t testing.TB) string {
