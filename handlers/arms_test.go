@@ -169,7 +169,7 @@ func TestWhatAViewerDidIsReadAndStored(t *testing.T) {
 	check(`,"outcome":"skipped"`, `"plays[0].outcome: must be`)
 	check(`,"outcome":2`, `"plays[0].outcome: must be`)
 
-	entries, _, err := s.store.Log().Read(playback.Cursor{}, 100)
+	entries, _, err := s.store.Log().Read(playback.Cursor{})
 	var stored []playback.Play
 	for _, entry := range entries {
 		stored = append(stored, entry.Plays...)

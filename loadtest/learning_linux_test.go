@@ -21,6 +21,7 @@ import (
 
 // BenchmarkLatencyWhileLearning gives a plan's p99 on one core at 1,000 plans a second, at rest and beside 5,000 plays
 // a second from 1,000 devices. Each turn has 5 s at rest and 10 s of plays. It gives the turns' medians.
+// Plans have several connections, so that a stall counts for every plan that falls in it.
 func BenchmarkLatencyWhileLearning(b *testing.B) {
 	binary, w := *other, newWorkload(b, sizes[0], traffic{stream: true})
 	if binary == "" {
@@ -50,9 +51,9 @@ func BenchmarkLatencyWhileLearning(b *testing.B) {
 					args = append(args, "--valkey", valkeytest.Start(b, "--appendonly", "yes", "--appendfsync", "always").URL())
 				}
 				t := launch(b, 0, "env", args...)
-				t.connect(b, 64)
+				t.connect(b, 128)
 				t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
-				compareLatencies(b, w, inReport, &target{conns: t.conns[:1]}, &target{conns: t.conns[1:]})
+				compareLatencies(b, w, inReport, &target{conns: t.conns[:16]}, &target{conns: t.conns[16:]})
 			})
 		}
 	}
@@ -63,11 +64,11 @@ var procs = flag.String("procs", "", "GOMAXPROCS of the service in BenchmarkLate
 func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *target) {
 	const playsPerSecond, seconds = 5000, 10
 	p99 := func(seconds int) float64 {
-		var all []time.Duration
+		all := make([]time.Duration, 1000*seconds)
 		plans.atRate(b, 1000, seconds, func(conn *bufio.ReadWriter, n int) error {
 			began := time.Now()
 			err := exchange(conn, w.requests[n%len(w.requests)])
-			all = append(all, time.Since(began))
+			all[n] = time.Since(began)
 			return err
 		})
 		return float64(slices.Sorted(slices.Values(all))[len(all)*99/100].Microseconds())

@@ -27,7 +27,8 @@ func reportOn(answer []byte, downloads, plays, salt int) []byte {
 		downloadList = append(downloadList, fmt.Sprintf(`{"bytes":%d,"duration_ms":900,"ttfb_ms":40}`, size))
 	}
 	for _, ticket := range ticketMember.FindAll(answer, plays) {
-		const play = `{%s,"startup_ms":240,"stalls":0,"large_switches":0,"degraded_share":0.1}`
+		const play = `{%s,"startup_ms":240,"stalls":0,"large_switches":0,"degraded_share":0.1,` +
+			`"watch_ms":9000,"bytes":1200000,"outcome":"played"}`
 		playList = append(playList, fmt.Sprintf(play, ticket))
 	}
 	return post("/report", fmt.Appendf(nil, `{%s,"downloads":[%s],"plays":[%s]}`,

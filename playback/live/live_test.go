@@ -106,6 +106,7 @@ func catchUp(t testing.TB, l *Host) {
 
 // Traffic is five times the capacity for three days, with evenings three times as busy as nights, and then falls away.
 func TestSamplingIsEvenOverTimeAndGroupsAndEndsByItself(t *testing.T) {
+	t.Parallel()
 	const capacity = 4000
 	var clock atomic.Int64
 	clock.Store(1_800_000_000_000)
@@ -170,13 +171,14 @@ type blockingLog struct {
 
 func (s blockingStore) Log() playlog.Log { return s.blockingLog }
 
-func (s blockingLog) Read(after playback.Cursor, most int) ([]playback.Entry, bool, error) {
+func (s blockingLog) Read(after playback.Cursor) ([]playback.Entry, bool, error) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	return s.Log.Read(after, most)
+	return s.Log.Read(after)
 }
 
 func TestAStuckLearnerLosesTheLease(t *testing.T) {
+	t.Parallel()
 	server, lock := valkeytest.Start(t), new(sync.Mutex)
 	shared := openValkey(t, server, 1000)
 	first := start(t, options(t, blockingStore{shared, blockingLog{shared.Log(), lock}}))
@@ -212,6 +214,7 @@ func cutOff(s store.Store, cut *atomic.Bool) store.Store {
 
 // Replicas find a new primary some seconds apart.
 func TestACanaryThatIsFirstBackFromAnOutageChangesNothing(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	var oldCut, canaryCut atomic.Bool
 	oldStore, canaryStore := cutOff(openValkey(t, server, 1000), &oldCut), cutOff(openValkey(t, server, 1000), &canaryCut)
@@ -232,6 +235,7 @@ func TestACanaryThatIsFirstBackFromAnOutageChangesNothing(t *testing.T) {
 }
 
 func TestACanaryThatStartsAsAnOutageEndsChangesNothing(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	var oldCut atomic.Bool
 	old := start(t, options(t, cutOff(openValkey(t, server, 1000), &oldCut)))
@@ -260,6 +264,7 @@ func (s slowStore) Setting(name store.Name) (store.Setting, error) {
 }
 
 func TestACanaryThatIsSlowToReadTheStoreChangesNothing(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	start(t, options(t, openValkey(t, server, 1000)))
 	o := options(t, slowStore{openValkey(t, server, 1000)})
@@ -270,6 +275,7 @@ func TestACanaryThatIsSlowToReadTheStoreChangesNothing(t *testing.T) {
 }
 
 func TestACommandThatWasGivenUpOnIsDropped(t *testing.T) {
+	t.Parallel()
 	s := &hookedStore{openFolder(t, 1000), func() error { return nil }}
 	o := options(t, s)
 	o.Interval = 0
@@ -292,6 +298,7 @@ func TestACommandThatWasGivenUpOnIsDropped(t *testing.T) {
 
 // The store goes back to an earlier moment, as it does when a standby that was behind is promoted.
 func TestWhatAFailoverLosesIsPutBack(t *testing.T) {
+	t.Parallel()
 	server, rng := valkeytest.Start(t), rand.New(rand.NewPCG(2, 0))
 	leader := start(t, options(t, openValkey(t, server, 1000)))
 	command := func(action operator.Action, treatment string) {
@@ -332,6 +339,7 @@ func TestWhatAFailoverLosesIsPutBack(t *testing.T) {
 }
 
 func TestAFollowerThatTakesOverCountsEachPlayOnceThroughEvictions(t *testing.T) {
+	t.Parallel()
 	server, rng := valkeytest.Start(t), rand.New(rand.NewPCG(3, 0))
 	launch := func() (Options, *Host) {
 		o := options(t, openValkey(t, server, 100_000))
@@ -370,6 +378,7 @@ func TestAFollowerThatTakesOverCountsEachPlayOnceThroughEvictions(t *testing.T) 
 }
 
 func TestABacklogOfInventedNamesIsEvictedAsItIsFolded(t *testing.T) {
+	t.Parallel()
 	o, rng := options(t, openFolder(t, 100_000)), rand.New(rand.NewPCG(4, 0))
 	o.Settings.Tuning.MaxCohorts, o.Interval = 2000, 0
 	l := start(t, o)

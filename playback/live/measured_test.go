@@ -12,6 +12,7 @@ import (
 
 // The experiments here take several writes to save, and the log must outlast them all.
 func TestLargeExperimentsOutliveTheLogAndALostStore(t *testing.T) {
+	t.Parallel()
 	const clients = 64_000
 	server, rng := valkeytest.Start(t), rand.New(rand.NewPCG(4, 0))
 	o := options(t, openValkey(t, server, 1_000_000))
@@ -28,12 +29,17 @@ func TestLargeExperimentsOutliveTheLogAndALostStore(t *testing.T) {
 		must(t, err)
 	}
 	valkeytest.Eventually(t, "the log is trimmed", func() bool {
-		entries, _, err := o.Store.Log().Read(playback.Cursor{}, clients)
+		var cursor playback.Cursor
 		left := 0
-		for _, entry := range entries {
-			left += len(entry.Plays)
+		for more := true; more; {
+			entries, rest, err := o.Store.Log().Read(cursor)
+			must(t, err)
+			for _, entry := range entries {
+				left, cursor[entry.Partition] = left+len(entry.Plays), entry.Position
+			}
+			more = rest
 		}
-		return err == nil && left < clients/2
+		return left < clients/2
 	})
 	want, err := leader.Status(t.Context())
 	must(t, err)

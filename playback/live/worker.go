@@ -37,7 +37,7 @@ type worker struct {
 }
 
 func newWorker(h *Host, o Options, own ownFiles) *worker {
-	w := &worker{Options: o, host: h, pacer: pacer{traffic: &h.traffic, leastShare: 1.0 / 3}, settings: newSettings(own)}
+	w := &worker{Options: o, host: h, pacer: pacer{traffic: &h.traffic}, settings: newSettings(own)}
 	w.reset()
 	return w
 }
@@ -149,15 +149,19 @@ func (w *worker) learn() (more bool, err error) {
 // fold takes in the next entries, and says whether more are waiting.
 func (w *worker) fold() (more bool, err error) {
 	const playsPerRound = 5000
-	entries, more, err := w.host.log.Read(w.group.Cursor(), playsPerRound)
 	w.setView()
-	for i := range entries {
-		w.group.Fold(&entries[i])
-		count := len(entries[i].Plays) + len(entries[i].Notes)
-		w.unsavedPlays, w.uncountedPlays = w.unsavedPlays+count, w.uncountedPlays+count
-		w.pause()
+	for left := playsPerRound; ; {
+		entries, more, err := w.host.log.Read(w.group.Cursor())
+		for i := range entries {
+			w.group.Fold(&entries[i])
+			count := len(entries[i].Plays) + len(entries[i].Notes)
+			w.unsavedPlays, w.uncountedPlays, left = w.unsavedPlays+count, w.uncountedPlays+count, left-count
+			w.pause()
+		}
+		if !more || err != nil || left <= 0 {
+			return more, err
+		}
 	}
-	return more, err
 }
 
 func (w *worker) advance() {
@@ -207,10 +211,12 @@ func (w *worker) heartbeat() (store.Head, error) {
 	return head, unavailable(err)
 }
 
-// pause comes between calls to the learners. Once a round is slow, it stops sleeping, and keeps the lease.
+// pause comes between calls to the learners. It sleeps less as a round goes on. Once the round is slow, it stops
+// sleeping, and keeps the lease.
 func (w *worker) pause() {
-	w.pacer.pause()
-	if time.Since(w.roundAt) < w.Interval/2 {
+	if age := time.Since(w.roundAt); age < w.Interval/2 {
+		w.pacer.leastShare = float64(age) / float64(w.Interval)
+		w.pacer.pause()
 		return
 	}
 	w.pacer.hurry = true

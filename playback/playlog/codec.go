@@ -97,47 +97,32 @@ func encode(entry *playback.Entry) (b []byte) {
 
 var errDamaged = errors.New("stored plays are damaged")
 
-// reader decodes entries. Their plays share backing arrays, and consecutive plays of one device share its string.
-type reader struct {
-	entries []playback.Entry
-	plays   int // and notes
-	room    []playback.Play
-	device  string // of the last play
-}
-
-// add keeps nothing that points into b.
-func (r *reader) add(partition int, position uint64, b []byte) error {
-	if cap(r.room) < 2*mostInEntry {
-		r.room = make([]playback.Play, 0, min(max(2*mostInEntry, r.plays), 1024))
-	}
-	plays, notes := r.room, []playback.Note(nil)
-	for len(b) > 0 {
-		const noteAt = 2 + 4
-		if len(b) < noteAt {
-			return errDamaged
-		}
+// decode fills in an entry's plays and notes, and says whether they are sound. It keeps nothing that points into b.
+func decode(entry *playback.Entry, b []byte) bool {
+	const noteAt = 2 + 4
+	for len(b) >= noteAt {
 		start, end := 2, 2+int(le.Uint16(b))
 		if end == start {
 			start, end = noteAt, noteAt+int(le.Uint32(b[2:]))
 		}
 		if end < start+noteBodyAt || end > len(b) {
-			return errDamaged
+			return false
 		}
 		if own := b[start:end]; start == noteAt {
 			client, topic := playback.Client(le.Uint32(own)), playback.Topic(own[noteBodyAt-1])
-			notes = append(notes, playback.Note{Topic: topic, Client: client, Body: bytes.Clone(own[noteBodyAt:])})
-		} else if plays = append(plays, playback.Play{}); !r.decode(&plays[len(plays)-1], own) {
-			return errDamaged
+			entry.Notes = append(entry.Notes, playback.Note{Topic: topic, Client: client, Body: bytes.Clone(own[noteBodyAt:])})
+		} else {
+			entry.Plays = append(slices.Grow(entry.Plays, len(b)/end), playback.Play{})
+			if !decodePlay(&entry.Plays[len(entry.Plays)-1], own) {
+				return false
+			}
 		}
 		b = b[end:]
 	}
-	r.entries = append(r.entries,
-		playback.Entry{Partition: partition, Position: position, Plays: slices.Clip(plays), Notes: notes})
-	r.plays, r.room = r.plays+len(plays)+len(notes), plays[len(plays):]
-	return nil
+	return len(b) == 0
 }
 
-func (r *reader) decode(p *playback.Play, b []byte) bool {
+func decodePlay(p *playback.Play, b []byte) bool {
 	if len(b) < fixedBytes {
 		return false
 	}
@@ -164,10 +149,7 @@ func (r *reader) decode(p *playback.Play, b []byte) bool {
 	if len(rest) < length {
 		return false
 	}
-	if string(rest[:length]) != r.device {
-		r.device = string(rest[:length])
-	}
-	p.Device = r.device
+	p.Device = string(rest[:length])
 	var tail [tailBytes]byte
 	copy(tail[:], rest[length:])
 	p.Split, p.Round, p.ExpectedWait = playback.Split(le.Uint16(tail[:])), tail[2], playback.ExpectedWait(tail[3])

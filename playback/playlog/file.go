@@ -2,8 +2,6 @@ package playlog
 
 import (
 	"encoding/binary"
-	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,15 +15,6 @@ import (
 const (
 	entriesBucket = "log"      // maps a partition's byte and a big-endian position to an entry
 	positionKey   = "position" // in boltfile.Meta: no entry or cursor is past it
-
-	mostWaiting  = 1024 // reports
-	mostInCommit = 4096 // plays
-)
-
-// These errors, beside the disk's own, say why claims could not be stored.
-var (
-	ErrBusy   = errors.New("too many reports are waiting for the disk")
-	ErrClosed = errors.New("the store is closed")
 )
 
 // File is a Log in a bbolt file. It appends to the first partition alone, so that a commit touches few pages.
@@ -33,48 +22,39 @@ type File struct {
 	db       *bolt.DB
 	capacity int
 	failing  atomic.Bool
+	reports  batcher[report]
 
-	mu      sync.Mutex // held for each write, and guards keys and entries
-	keys    keyIndex
-	entries int
-
-	reports         chan *report
-	closing, closed chan struct{}
+	mu        sync.Mutex // held for each write, and guards the rest
+	counts    keyCounts
+	journal   journal
+	entries   int
+	sweepFrom []byte // where the last Prune stopped
 }
 
-// report is one call of Append or of Note.
+// report is one call of Append.
 type report struct {
 	claims   []playback.Claim
-	notes    []playback.Note
 	verdicts []playback.Verdict
-	done     chan error
 }
 
 // OpenFile opens the log in a file that boltfile has checked. The log has room for capacity dedup keys.
 func OpenFile(db *bolt.DB, capacity int) (*File, error) {
-	f := &File{
-		db: db, capacity: capacity,
-		reports: make(chan *report, mostWaiting), closing: make(chan struct{}), closed: make(chan struct{}),
-	}
-	err := db.View(func(tx *bolt.Tx) error {
+	f := &File{db: db, capacity: capacity}
+	f.counts.inWindow, f.journal.keys = map[window]*[256]int32{}, map[DedupKey]bool{}
+	return f, db.View(func(tx *bolt.Tx) error {
 		boltfile.Scan(tx, entriesBucket, nil, func(_, _ []byte) bool {
 			f.entries++
 			return true
 		})
-		f.keys.load(tx)
+		scanIndex(tx, nil, func(key DedupKey) bool {
+			f.counts.add(key, 1)
+			return true
+		})
+		for _, key := range readJournal(tx) {
+			f.remember(key)
+		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	go f.commitInGroups()
-	return f, nil
-}
-
-// Close waits for the commit under way. Call it once, before closing the file.
-func (f *File) Close() {
-	close(f.closing)
-	<-f.closed
 }
 
 // Up says whether the last commit of plays succeeded.
@@ -82,112 +62,81 @@ func (f *File) Up() bool { return !f.failing.Load() }
 
 // Append shares one commit with other callers. After an error nothing was counted.
 func (f *File) Append(claims []playback.Claim) ([]playback.Verdict, error) {
-	return f.submit(claims, nil)
+	defer f.reports.leave()
+	r := report{claims, make([]playback.Verdict, len(claims))}
+	return r.verdicts, f.reports.join(r, f.commit)
 }
 
-// Note shares one commit with other callers.
-func (f *File) Note(notes []playback.Note) error {
-	f.mu.Lock()
-	full := f.entries >= mostEntries
-	f.mu.Unlock()
-	if full {
-		return ErrFull
-	}
-	_, err := f.submit(nil, notes)
-	return err
-}
-
-func (f *File) submit(claims []playback.Claim, notes []playback.Note) ([]playback.Verdict, error) {
-	r := &report{claims, notes, make([]playback.Verdict, len(claims)), make(chan error, 1)}
-	select {
-	case f.reports <- r:
-	default:
-		return nil, ErrBusy
-	}
-	select {
-	case err := <-r.done:
-		return r.verdicts, err
-	case <-f.closed:
-	}
-	select {
-	case err := <-r.done:
-		return r.verdicts, err
-	default:
-		return nil, ErrClosed
-	}
-}
-
-// commitInGroups commits, each time, whatever arrived during the last commit.
-func (f *File) commitInGroups() {
-	defer close(f.closed)
-	for {
-		var group []*report
-		select {
-		case <-f.closing:
-			return
-		case first := <-f.reports:
-			group = append(group, first)
-		}
-		runtime.Gosched() // Yielding lets the reports that are ready to run join this commit.
-		for plays := len(group[0].claims); plays < mostInCommit && len(f.reports) > 0; {
-			group = append(group, <-f.reports)
-			plays += len(group[len(group)-1].claims)
-		}
-		err := f.commit(group)
-		f.failing.Store(err != nil)
-		for _, r := range group {
-			r.done <- err
-		}
-	}
-}
-
-func (f *File) commit(group []*report) error {
+func (f *File) commit(reports []report) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	var keys []DedupKey
+	var keys, indexed []DedupKey
 	var entries int
 	err := boltfile.Update(f.db, func(w *boltfile.Writer) error {
-		var plays []playback.Play
-		var notes []playback.Note
-		for _, r := range group {
-			notes = append(notes, r.notes...)
+		if len(f.journal.run) == 0 && len(f.journal.keys) >= runKeys {
+			f.journal.beginRun(w.Tx)
+		}
+		plays := make([]playback.Play, 0, len(reports))
+		for _, r := range reports {
 			for i := range r.claims {
 				key := keyOf(&r.claims[i])
 				r.verdicts[i] = f.verdictFor(w.Tx, key)
 				if r.verdicts[i] == playback.Counted {
-					PutKeys(w, key)
-					f.keys.count(key, 1)
+					f.remember(key)
 					keys, plays = append(keys, key), append(plays, r.claims[i].Play)
 				}
 			}
 		}
-		position := boltfile.Number(w.Tx, positionKey)
 		for some := range slices.Chunk(plays, mostInEntry) {
-			position, entries = position+1, entries+1
-			PutEntry(w, playback.Entry{Position: position, Plays: some})
-		}
-		if notes != nil {
 			entries++
-			PutEntry(w, playback.Entry{Position: position + 1, Notes: notes})
+			putNext(w, playback.Entry{Plays: some})
+		}
+		if keys != nil {
+			putJournal(w, keys)
+			indexed = f.journal.index(w, 2*len(keys))
 		}
 		return nil
 	})
+	f.failing.Store(err != nil)
 	if err != nil {
-		f.keys.forget(keys)
+		f.forget(keys)
 		return err
 	}
+	f.journal.indexed(indexed)
 	f.entries += entries
 	return nil
 }
 
 func (f *File) verdictFor(tx *bolt.Tx, key DedupKey) playback.Verdict {
 	switch {
-	case boltfile.Get(tx, indexBucket, key.id()) != nil:
+	case f.journal.keys[key] || boltfile.Get(tx, indexBucket, key.id()) != nil:
 		return playback.Repeated
-	case f.entries >= mostEntries || f.keys.inPartition[partitionOf(key.Client)] >= partitionCapacity(f.capacity):
+	case f.entries >= mostEntries || f.counts.inPartition[partitionOf(key.Client)] >= partitionCapacity(f.capacity):
 		return playback.NoRoom
 	}
 	return playback.Counted
+}
+
+// Note has a commit of its own.
+func (f *File) Note(notes []playback.Note) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.entries >= mostEntries {
+		return ErrFull
+	}
+	err := boltfile.Update(f.db, func(w *boltfile.Writer) error {
+		putNext(w, playback.Entry{Notes: notes})
+		return nil
+	})
+	if err == nil {
+		f.entries++
+	}
+	return err
+}
+
+func putNext(w *boltfile.Writer, entry playback.Entry) {
+	entry.Position = boltfile.Number(w.Tx, positionKey) + 1
+	PutEntry(w, entry)
 }
 
 func entryKey(partition int, position uint64) []byte {
@@ -206,9 +155,9 @@ func PutPosition(w *boltfile.Writer, position uint64) {
 }
 
 // Read uses one short transaction, since a write that must grow the file waits for it.
-func (f *File) Read(after playback.Cursor, most int) (entries []playback.Entry, more bool, err error) {
+func (f *File) Read(after playback.Cursor) (entries []playback.Entry, more bool, err error) {
 	err = f.db.View(func(tx *bolt.Tx) (err error) {
-		entries, more, err = Snapshot{tx}.Read(after, most)
+		entries, more, err = Snapshot{tx}.Read(after)
 		return err
 	})
 	return entries, more, err
@@ -235,21 +184,23 @@ func (f *File) Trim(through playback.Cursor) error {
 type Snapshot struct{ Tx *bolt.Tx }
 
 // Read does what Log.Read does, within the transaction.
-func (s Snapshot) Read(after playback.Cursor, most int) (entries []playback.Entry, more bool, err error) {
-	var r reader
-	for partition := 0; partition < len(after) && !more && err == nil; partition++ {
-		boltfile.Scan(s.Tx, entriesBucket, entryKey(partition, after[partition]+1), func(key, plays []byte) bool {
+func (s Snapshot) Read(after playback.Cursor) (entries []playback.Entry, more bool, err error) {
+	left := 10_000 // bytes, or about 100 plays, since nothing makes way for plans during a read
+	for partition := 0; partition < len(after) && left > 0 && err == nil; partition++ {
+		boltfile.Scan(s.Tx, entriesBucket, entryKey(partition, after[partition]+1), func(key, stored []byte) bool {
 			if int(key[0]) != partition {
 				return false
 			}
-			more = r.plays >= most
-			if !more {
-				err = r.add(partition, binary.BigEndian.Uint64(key[1:]), plays)
+			entry := playback.Entry{Partition: partition, Position: binary.BigEndian.Uint64(key[1:])}
+			if !decode(&entry, stored) {
+				err = errDamaged
+				return false
 			}
-			return !more && err == nil
+			entries, left = append(entries, entry), left-len(stored)
+			return left > 0
 		})
 	}
-	return r.entries, more, err
+	return entries, left <= 0, err
 }
 
 // Position gives a position that no entry or cursor is past.

@@ -18,46 +18,46 @@ const (
 	mostSwept   = 50_000  // by one Prune
 )
 
-// keyIndex counts a File's dedup keys.
-type keyIndex struct {
+// keyCounts counts a File's dedup keys.
+type keyCounts struct {
 	inPartition [playback.Partitions]int
 	inWindow    map[window]*[256]int32 // by level
-	sweepFrom   []byte                 // where the last Prune stopped
 }
 
-func (x *keyIndex) load(tx *bolt.Tx) {
-	x.inWindow = map[window]*[256]int32{}
-	scanIndex(tx, nil, func(key DedupKey) bool {
-		x.count(key, 1)
-		return true
-	})
+func (c *keyCounts) add(key DedupKey, change int32) {
+	w := windowOf(int64(key.Expires))
+	if c.inWindow[w] == nil {
+		c.inWindow[w] = new([256]int32)
+	}
+	c.inWindow[w][levelOf(key.Client)] += change
+	c.inPartition[partitionOf(key.Client)] += int(change)
+}
+
+// remember is for a key of the journal.
+func (f *File) remember(key DedupKey) {
+	f.journal.keys[key] = true
+	f.counts.add(key, 1)
+}
+
+// forget is for the keys of a failed commit, and those that were pruned.
+func (f *File) forget(keys []DedupKey) {
+	for _, key := range keys {
+		delete(f.journal.keys, key)
+		f.counts.add(key, -1)
+	}
 }
 
 func scanIndex(tx *bolt.Tx, from []byte, visit func(DedupKey) bool) {
 	boltfile.Scan(tx, indexBucket, from, func(id, client []byte) bool { return visit(ParseKey(id, client)) })
 }
 
-func (x *keyIndex) count(key DedupKey, change int32) {
-	w := windowOf(int64(key.Expires))
-	if x.inWindow[w] == nil {
-		x.inWindow[w] = new([256]int32)
-	}
-	x.inWindow[w][levelOf(key.Client)] += change
-	x.inPartition[partitionOf(key.Client)] += int(change)
-}
-
-// forget takes keys out of the counts, after a failed commit or a Prune.
-func (x *keyIndex) forget(keys []DedupKey) {
-	for _, key := range keys {
-		x.count(key, -1)
-	}
+func compareIDs(a, b DedupKey) int {
+	return cmp.Or(cmp.Compare(a.Expires, b.Expires), cmp.Compare(a.Serial, b.Serial))
 }
 
 // PutKeys indexes keys. It sorts them first, since bbolt is slow to insert many out of order.
 func PutKeys(w *boltfile.Writer, keys ...DedupKey) {
-	slices.SortFunc(keys, func(a, b DedupKey) int {
-		return cmp.Or(cmp.Compare(a.Expires, b.Expires), cmp.Compare(a.Serial, b.Serial))
-	})
+	slices.SortFunc(keys, compareIDs)
 	for _, key := range keys {
 		w.Put(indexBucket, key.id(), binary.BigEndian.AppendUint32(nil, uint32(key.Client)))
 	}
@@ -75,7 +75,7 @@ func (f *File) Count(sample Sample, now time.Time) (usage Usage, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	first, _ := liveWindows(now)
-	for w, levels := range f.keys.inWindow {
+	for w, levels := range f.counts.inWindow {
 		if floor := sample.floor(w); w >= first {
 			usage.add(total(levels[floor:]), floor)
 		}
@@ -87,12 +87,11 @@ func (f *File) Count(sample Sample, now time.Time) (usage Usage, err error) {
 func (f *File) Prune(sample Sample, now time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	x := &f.keys
 	first, _ := liveWindows(now)
 	var due []window
-	for w, levels := range x.inWindow {
+	for w, levels := range f.counts.inWindow {
 		if total(levels[:]) == 0 {
-			delete(x.inWindow, w)
+			delete(f.counts.inWindow, w)
 		} else if w < first || total(levels[:sample.floor(w)]) > 0 {
 			due = append(due, w)
 		}
@@ -101,12 +100,14 @@ func (f *File) Prune(sample Sample, now time.Time) error {
 		return nil
 	}
 	from := binary.BigEndian.AppendUint32(nil, uint32(slices.Min(due)*windowSeconds))
-	if bytes.Compare(x.sweepFrom, from) > 0 {
-		from = x.sweepFrom
+	if bytes.Compare(f.sweepFrom, from) > 0 {
+		from = f.sweepFrom
 	}
-	var dropped []DedupKey
+	var indexed, dropped []DedupKey
 	var next []byte
 	err := boltfile.Update(f.db, func(w *boltfile.Writer) error {
+		f.journal.beginRun(w.Tx)
+		indexed = f.journal.index(w, len(f.journal.run))
 		swept, last := 0, slices.Max(due)
 		scanIndex(w.Tx, from, func(key DedupKey) bool {
 			in := windowOf(int64(key.Expires))
@@ -124,8 +125,9 @@ func (f *File) Prune(sample Sample, now time.Time) error {
 		return nil
 	})
 	if err == nil {
-		x.forget(dropped)
-		x.sweepFrom = next
+		f.journal.indexed(indexed)
+		f.forget(dropped)
+		f.sweepFrom = next
 	}
 	return err
 }
@@ -133,7 +135,7 @@ func (f *File) Prune(sample Sample, now time.Time) error {
 // Keys gives every dedup key, a few at a time.
 func (s Snapshot) Keys(take func([]DedupKey) error) (err error) {
 	const batchSize = 1000
-	var keys []DedupKey
+	keys := readJournal(s.Tx)
 	scanIndex(s.Tx, nil, func(key DedupKey) bool {
 		if len(keys) >= batchSize {
 			err, keys = take(keys), nil

@@ -18,9 +18,9 @@ type Log interface {
 	Append(claims []playback.Claim) ([]playback.Verdict, error)
 	// Note appends notes, which are durable when it returns.
 	Note(notes []playback.Note) error
-	// Read gives the entries after a cursor until it has about most plays, and says whether more are waiting.
+	// Read gives the next few entries after a cursor, and says whether more may be waiting.
 	// With an error, it still gives those of the partitions that it could read.
-	Read(after playback.Cursor, most int) (entries []playback.Entry, more bool, err error)
+	Read(after playback.Cursor) (entries []playback.Entry, more bool, err error)
 	// Trim drops the entries that a cursor covers.
 	Trim(through playback.Cursor) error
 	// Count gives the dedup keys that a sample still needs.

@@ -75,7 +75,7 @@ func TestDamagedPlaysAreRefused(t *testing.T) {
 	for length := 1; length < len(whole)-tailBytes; length++ { // A reader can do without the tail.
 		cut := append([]byte(nil), whole[:length]...)
 		shortened := append(le.AppendUint16(nil, uint16(max(0, length-2))), whole[2:max(2, length)]...)
-		if new(reader).add(0, 1, cut) == nil || new(reader).add(0, 1, shortened) == nil {
+		if decode(new(playback.Entry), cut) || decode(new(playback.Entry), shortened) {
 			t.Errorf("%d bytes of %d were taken", length, len(whole))
 		}
 	}

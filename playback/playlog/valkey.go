@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/valkey-io/valkey-go"
 
@@ -17,8 +18,10 @@ import (
 // Valkey is a Log that replicas share. A client's partition has two keys, which braces put on one shard: a stream
 // of entries, and a sorted set of dedup keys. Neither expires, so a volatile eviction policy leaves them alone.
 type Valkey struct {
-	connect func() (valkey.Client, error)
-	room    string
+	connect    func() (valkey.Client, error)
+	room       string
+	reports    batcher[struct{}]
+	readFailed atomic.Bool
 }
 
 var streamNames, keySetNames = func() (streams, sets [playback.Partitions]string) {
@@ -36,7 +39,7 @@ const (
 
 // NewValkey takes a function that gives the client without waiting, and the most dedup keys to keep.
 func NewValkey(connect func() (valkey.Client, error), capacity int) *Valkey {
-	return &Valkey{connect, strconv.Itoa(partitionCapacity(capacity))}
+	return &Valkey{connect: connect, room: strconv.Itoa(partitionCapacity(capacity))}
 }
 
 // A position is a stream id: Valkey's time in milliseconds, and then a sequence number. Because it comes from
@@ -85,7 +88,8 @@ for i = 1, #plays, %[5]d do
 end
 return verdicts`, mostEntries, playback.Counted, playback.Repeated, playback.NoRoom, mostInEntry))
 
-// Append runs one atomic script on the client's shard.
+// Append runs one atomic script on the client's shard. Callers set off in batches, and a shard that hangs holds up
+// only its own.
 func (v *Valkey) Append(claims []playback.Claim) ([]playback.Verdict, error) {
 	client, err := v.connect()
 	if err != nil {
@@ -96,6 +100,8 @@ func (v *Valkey) Append(claims []playback.Claim) ([]playback.Verdict, error) {
 		key := keyOf(&claims[i])
 		args = append(args, key.score(), key.member(), string(appendPlay(make([]byte, 0, 128), &claims[i].Play)))
 	}
+	defer v.reports.leave()
+	_ = v.reports.join(struct{}{}, func([]struct{}) error { return nil })
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	partition := partitionOf(claims[0].Client)
@@ -177,54 +183,43 @@ func (v *Valkey) Check() error {
 	return err
 }
 
-// Read asks every partition, and then asks again those that had more.
-func (v *Valkey) Read(after playback.Cursor, most int) (entries []playback.Entry, more bool, err error) {
-	batchSize := min(max(8, most/playback.Partitions/8), 128) // An entry may have many plays.
-	var r reader
-	waiting := make([]int, playback.Partitions)
-	for partition := range waiting {
-		waiting[partition] = partition
+// Read asks a few partitions at a time, since plans wait behind a long reply. After a failure it asks all at once,
+// so that a shard that hangs keeps no other from being read.
+func (v *Valkey) Read(after playback.Cursor) (entries []playback.Entry, more bool, err error) {
+	const entriesOfEach = 64
+	commands := forEachPartition(func(partition int) command {
+		args := []string{streamID(after[partition] + 1), "+", "COUNT", strconv.Itoa(entriesOfEach)}
+		return command{"XRANGE", streamNames[partition], args}
+	})
+	inCall := 8
+	if v.readFailed.Load() {
+		inCall = playback.Partitions
 	}
-	for len(waiting) > 0 && r.plays < most && err == nil {
-		commands := make([]command, len(waiting))
-		for i, partition := range waiting {
-			args := []string{streamID(after[partition] + 1), "+", "COUNT", strconv.Itoa(batchSize)}
-			commands[i] = command{"XRANGE", streamNames[partition], args}
-		}
+	for first := 0; first < len(commands) && err == nil; first += inCall {
 		var results []valkey.ValkeyResult
-		results, err = v.pipeline(callTimeout, commands)
-		var full []int
+		results, err = v.pipeline(callTimeout, commands[first:first+inCall])
 		for i, result := range results {
-			partition := waiting[i]
-			list, _ := result.ToArray() // pipeline has already returned any error.
-			err = cmp.Or(err, r.addStream(partition, list))
-			if len(list) == batchSize && err == nil {
-				after[partition], full = r.entries[len(r.entries)-1].Position, append(full, partition)
-			}
+			list, _ := result.AsXRangeSlices() // pipeline has already returned any error.
+			own, decodeErr := decodeStream(first+i, list)
+			entries, more, err = append(entries, own...), more || len(list) == entriesOfEach, cmp.Or(err, decodeErr)
 		}
-		waiting = full
 	}
-	return r.entries, len(waiting) > 0, err
+	v.readFailed.Store(err != nil)
+	// In order of partition, a few clients' plays would come first, and meet the limit on their part in a result.
+	slices.SortFunc(entries, func(a, b playback.Entry) int { return cmp.Compare(a.Position, b.Position) })
+	return entries, more, err
 }
 
-// addStream takes entries that are each an id, and a list of one field and its value.
-func (r *reader) addStream(partition int, list []valkey.ValkeyMessage) error {
-	for i := range list {
-		entry, _ := list[i].ToArray()
-		if len(entry) != 2 {
-			return errDamaged
-		}
-		id, _ := entry[0].ToString()
-		fields, _ := entry[1].ToArray()
-		if len(fields) != 2 {
-			return errDamaged
-		}
-		plays, _ := fields[1].ToString()
-		if err := r.add(partition, positionOf(id), unsafe.Slice(unsafe.StringData(plays), len(plays))); err != nil {
-			return err
+// decodeStream gives the entries before any that is damaged.
+func decodeStream(partition int, list []valkey.XRangeSlice) ([]playback.Entry, error) {
+	entries := make([]playback.Entry, len(list))
+	for i, stored := range list {
+		entries[i] = playback.Entry{Partition: partition, Position: positionOf(stored.ID)}
+		if len(stored.FieldValues) != 1 || !decode(&entries[i], []byte(stored.FieldValues[0].Value)) {
+			return entries[:i], errDamaged
 		}
 	}
-	return nil
+	return entries, nil
 }
 
 // Trim drops the entries that a cursor covers. Like Prune, it works on a Valkey that is out of memory.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -41,7 +40,6 @@ type Folder struct {
 	head     Head
 	settings [Names]Setting
 	unsaved  [Names]bool
-	close    func() error
 }
 
 // OpenFolder opens a data folder, or makes one, with room for maxPlays dedup keys.
@@ -71,11 +69,6 @@ func OpenFolder(dir string, maxPlays int) (*Folder, error) {
 	if err := f.load(maxPlays); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f.close = sync.OnceValue(func() error {
-		_ = os.Remove(filepath.Join(dir, addressFileName)) // A file that is left behind is never read.
-		f.log.Close()
-		return db.Close()
-	})
 	return f, nil
 }
 
@@ -130,7 +123,10 @@ func (f *Folder) Announce(adminAddr string) error {
 }
 
 // Close waits for the write under way.
-func (f *Folder) Close() error { return f.close() }
+func (f *Folder) Close() error {
+	_ = os.Remove(filepath.Join(f.dir, addressFileName)) // A file that is left behind is never read.
+	return f.db.Close()
+}
 
 // Log gives the play log.
 func (f *Folder) Log() playlog.Log { return f.log }

@@ -44,9 +44,6 @@ func emitFile(tx *bolt.Tx, out emit) (err error) {
 			return err == nil
 		})
 	}
-	if keys := readJournal(tx); keys != nil && err == nil {
-		err = out(record{Keys: keys})
-	}
 	scan(settingsBucket, func(d *document) record { return record{Setting: d} })
 	scan(documentsBucket, func(d *document) record { return record{Document: d} })
 	return err

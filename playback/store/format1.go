@@ -120,7 +120,7 @@ const (
 // format1Log is the log of a Valkey in format 1.
 type format1Log struct{ *Valkey }
 
-func (l format1Log) Read(after playback.Cursor, _ int) (entries []playback.Entry, more bool, err error) {
+func (l format1Log) Read(after playback.Cursor) (entries []playback.Entry, more bool, err error) {
 	answer, err := l.command("XRANGE", format1PlaysKey, text(int64(after[0]+1)), "+", "COUNT", "1000")
 	if err != nil {
 		return nil, false, err

@@ -7,13 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	bolt "go.etcd.io/bbolt"
-
 	"feedfit/playback/internal/boltfile"
-	"feedfit/playback/playlog"
 )
 
-// Format 2 kept several learners' state in one document, and a file's newest dedup keys in a journal.
+// Format 2 kept several learners' state in one document.
 
 // object is a document's fields, which are copied without being read.
 type object map[string]json.RawMessage
@@ -105,20 +102,6 @@ func fromFormat2(out emit) emit {
 	}
 }
 
-const journalBucket = "journal"
-
-// readJournal gives the keys of a file of format 2 that are not in its index. Each is an id, and then a client.
-func readJournal(tx *bolt.Tx) (keys []playlog.DedupKey) {
-	const idBytes, keyBytes = 12, 16
-	boltfile.Scan(tx, journalBucket, nil, func(_, all []byte) bool {
-		for key := range slices.Chunk(all, keyBytes) {
-			keys = append(keys, playlog.ParseKey(key, key[idBytes:]))
-		}
-		return true
-	})
-	return keys
-}
-
 // upgradeFile is one transaction, so a crash leaves the file in one format or the other.
 func upgradeFile(w *boltfile.Writer) (err error) {
 	format := boltfile.Number(w.Tx, formatKey)
@@ -137,11 +120,10 @@ func upgradeFile(w *boltfile.Writer) (err error) {
 		err = cmp.Or(err, add(record{Document: &document{string(name), body}}))
 		return err == nil
 	})
-	for _, r := range append(added, record{Keys: readJournal(w.Tx)}) {
+	for _, r := range added {
 		putRecord(w, r)
 	}
 	w.DeleteRange(documentsBucket, []byte(trialName), []byte(earlierTrialName))
-	w.DeleteRange(journalBucket, nil, nil)
 	w.PutNumber(formatKey, Format)
 	return err
 }

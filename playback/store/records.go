@@ -72,7 +72,7 @@ type emit func(record) error
 
 // exportedLog is a play log on either store.
 type exportedLog interface {
-	Read(after playback.Cursor, most int) ([]playback.Entry, bool, error)
+	Read(after playback.Cursor) ([]playback.Entry, bool, error)
 	Position() (uint64, error)
 	Keys(take func([]playlog.DedupKey) error) error
 }
@@ -87,7 +87,7 @@ func emitAll(log exportedLog, rest func(emit) error, out emit) error {
 	var cursor playback.Cursor
 	for more := true; more; {
 		var entries []playback.Entry
-		entries, more, err = log.Read(cursor, 5000)
+		entries, more, err = log.Read(cursor)
 		for i := 0; i < len(entries) && err == nil; i++ {
 			cursor[entries[i].Partition], err = entries[i].Position, out(record{Entry: &entries[i]})
 		}

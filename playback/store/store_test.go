@@ -99,7 +99,7 @@ func add(t *testing.T, s Store, claims []playback.Claim) string {
 func readAll(t *testing.T, s Store, cursor playback.Cursor) (plays []playback.Play, _ playback.Cursor) {
 	t.Helper()
 	for more := true; more; {
-		entries, left, err := s.Log().Read(cursor, 100)
+		entries, left, err := s.Log().Read(cursor)
 		must(t, err)
 		for _, entry := range entries {
 			plays, cursor[entry.Partition] = append(plays, entry.Plays...), entry.Position
@@ -119,6 +119,7 @@ func exported(t *testing.T, s Store) string {
 }
 
 func TestEveryFieldOfAPlayIsKept(t *testing.T) {
+	t.Parallel()
 	want := playback.Play{
 		Served: playback.Served{
 			Cohort:    playback.Cohort{Device: strings.Repeat("小", 85), Cluster: playback.Great, Content: playback.UHD},
@@ -145,6 +146,7 @@ func TestEveryFieldOfAPlayIsKept(t *testing.T) {
 }
 
 func TestConcurrentRetriesCountOnce(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, start func(int) Store) {
 		s := start(100_000)
 		var counted atomic.Int64
@@ -175,6 +177,7 @@ func TestConcurrentRetriesCountOnce(t *testing.T) {
 }
 
 func TestDedupKeysOutliveTrimmingAndARestartAndExpire(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, start func(int) Store) {
 		s := start(100)
 		equal(t, "verdicts", add(t, s, append(claims(0, 2, now), claims(1, 2, now)...)), "[0 0 1 0]")
@@ -190,7 +193,32 @@ func TestDedupKeysOutliveTrimmingAndARestartAndExpire(t *testing.T) {
 	})
 }
 
+// A folder moves keys from its journal to its index, some with each commit.
+func TestEveryKeyIsKnownOnceWhereverAFolderIsReopened(t *testing.T) {
+	t.Parallel()
+	const step, last = 5000, 70_000
+	dir := t.TempDir()
+	s := open(t, dir, 10_000_000)
+	for sent := step; sent <= last; sent += step {
+		add(t, s, claims(sent-step, step, now))
+		if sent == 40_000 || sent == last { // A run is under way, and then over.
+			equal(t, "new plays among retries", strings.Count(add(t, s, claims(0, sent, now)), "0"), 0)
+			must(t, s.Close())
+			s = open(t, dir, 10_000_000)
+			equal(t, "new plays after a restart", strings.Count(add(t, s, claims(0, sent, now)), "0"), 0)
+			usage, err := s.Log().Count(playlog.Sample{}, now)
+			must(t, err)
+			equal(t, "keys", usage.Kept, sent)
+		}
+	}
+	must(t, s.db.View(func(tx *bolt.Tx) error {
+		equal(t, "the journal has been cut", tx.Bucket([]byte("journal")).Stats().KeyN < last/step/2, true)
+		return nil
+	}))
+}
+
 func TestPruningDropsExactlyTheKeysOutsideTheSample(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, start func(int) Store) {
 		s, all := start(100_000), slices.Concat(claims(0, 300, now), claims(300, 300, now.Add(9*time.Hour)))
 		add(t, s, all)
@@ -211,6 +239,7 @@ func TestPruningDropsExactlyTheKeysOutsideTheSample(t *testing.T) {
 }
 
 func TestAFloodFillsOnlyItsOwnPartition(t *testing.T) {
+	t.Parallel()
 	onEveryStore(t, func(t *testing.T, start func(int) Store) {
 		s, flood := start(2000), claims(0, 3000, now)
 		for i := range flood {
@@ -222,6 +251,7 @@ func TestAFloodFillsOnlyItsOwnPartition(t *testing.T) {
 }
 
 func TestOnAFullDiskNoPlayCountsAndACommandIsStoredLater(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s, command := open(t, dir, 500_000), Setting{Body: bytes.Repeat([]byte("1"), 100_000), Version: 2}
 	s.db.MaxSize = 1 // A write that must grow the file now fails, as on a full disk.
@@ -233,7 +263,7 @@ func TestOnAFullDiskNoPlayCountsAndACommandIsStoredLater(t *testing.T) {
 	_, err = s.Poll(Presence{})
 	must(t, errors.Join(err, s.Close()))
 	_, err = s.Log().Append(claims(0, 1, now))
-	equal(t, "the error after Close", err, playlog.ErrClosed)
+	equal(t, "the error after Close", fmt.Sprint(err), "database not open")
 	stored, err := open(t, dir, 10).Setting(Commands)
 	must(t, err)
 	equal(t, "the command's length", len(stored.Body), len(command.Body))
@@ -303,6 +333,7 @@ func closedAndRead(t *testing.T) (path string, whole []byte, export string) {
 }
 
 func TestADamagedStoreIsRefusedAndKept(t *testing.T) {
+	t.Parallel()
 	path, whole, want := closedAndRead(t)
 	rng, refused, page := rand.New(rand.NewPCG(1, 0)), 0, os.Getpagesize()
 	for round := range 300 {
@@ -332,6 +363,7 @@ func TestADamagedStoreIsRefusedAndKept(t *testing.T) {
 
 // bbolt would walk, or allocate, as many pages as such a header says.
 func TestNoFlippedBitInAPagesHeaderHangsTheStart(t *testing.T) {
+	t.Parallel()
 	path, whole, want := closedAndRead(t)
 	refused := map[uint16]int{} // The keys are page flags.
 	for id, size := 2, os.Getpagesize(); id < len(whole)/size; id++ {
@@ -353,6 +385,7 @@ func TestNoFlippedBitInAPagesHeaderHangsTheStart(t *testing.T) {
 
 // bbolt would read past the end of such a bucket, and might by chance find the right bytes there at first.
 func TestABucketThatIsShorterThanItsEntriesIsRefused(t *testing.T) {
+	t.Parallel()
 	path, whole, want := closedAndRead(t)
 	s := open(t, filepath.Dir(path), 10)
 	var root int
@@ -373,6 +406,7 @@ func TestABucketThatIsShorterThanItsEntriesIsRefused(t *testing.T) {
 }
 
 func TestANewerStoreIsRefused(t *testing.T) {
+	t.Parallel()
 	s, path := filled(t)
 	must(t, boltfile.Update(s.db, func(w *boltfile.Writer) error {
 		w.PutNumber(formatKey, Format+1)
@@ -385,6 +419,7 @@ func TestANewerStoreIsRefused(t *testing.T) {
 }
 
 func TestImportTakesOnlyAWholeExport(t *testing.T) {
+	t.Parallel()
 	s, path := filled(t)
 	text, dir := exported(t, s), t.TempDir()
 	load := func(dir, text string) error { return ImportFolder(dir, ReadExport(strings.NewReader(keysLine+text))) }
@@ -411,6 +446,7 @@ func TestImportTakesOnlyAWholeExport(t *testing.T) {
 }
 
 func TestWhatAKilledImportLeftIsRemoved(t *testing.T) {
+	t.Parallel()
 	s, _ := filled(t)
 	dir := t.TempDir()
 	for _, finish := range []func(){

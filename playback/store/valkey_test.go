@@ -25,6 +25,7 @@ func openValkey(t *testing.T, server *valkeytest.Server, maxPlays int) *Valkey {
 }
 
 func TestOnlyTheHolderOfTheLeaseCanSave(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	a, b := openValkey(t, server, 10), openValkey(t, server, 10)
 	poll := func(v *Valkey) Head {
@@ -63,6 +64,7 @@ func TestOnlyTheHolderOfTheLeaseCanSave(t *testing.T) {
 }
 
 func TestNoPrimaryOfThreeTakesOver45PercentOfThePlays(t *testing.T) {
+	t.Parallel()
 	nodes := valkeytest.StartClusterNodes(t, 0)
 	s := openValkey(t, nodes[0], 1_000_000)
 	const plays = 3000
@@ -81,6 +83,7 @@ func TestNoPrimaryOfThreeTakesOver45PercentOfThePlays(t *testing.T) {
 }
 
 func TestAShardThatLosesItsLastPlaysDoesNotReuseTheirPositions(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	s := openValkey(t, server, 1000)
 	add(t, s, claims(0, 5, now))
@@ -95,6 +98,7 @@ func TestAShardThatLosesItsLastPlaysDoesNotReuseTheirPositions(t *testing.T) {
 }
 
 func TestImportIntoValkeyIsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	folder, _ := filled(t)
 	text, server := keysLine+exported(t, folder), valkeytest.Start(t)
 	options := valkey.MustParseURL(server.URL())
@@ -124,6 +128,7 @@ func TestImportIntoValkeyIsAllOrNothing(t *testing.T) {
 
 // The message about damaged keys advises deleting their field, which leaves that of their version behind.
 func TestASettingThatWasDeletedCanBeSetAgain(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	s := openValkey(t, server, 10)
 	must(t, s.Swap(Keys, 0, Setting{Body: []byte("damaged"), Version: 5}))
@@ -138,6 +143,7 @@ func TestASettingThatWasDeletedCanBeSetAgain(t *testing.T) {
 
 // Replicas put back their documents, whose cursors are past all that the log now has.
 func TestAnExportOfAValkeyThatLostItsLogIsPastEveryCursor(t *testing.T) {
+	t.Parallel()
 	server := valkeytest.Start(t)
 	s, claim := openValkey(t, server, 1000), claims(0, 1, now)
 	claim[0].Client = 0 // A folder appends to this client's partition.

@@ -1,0 +1,70 @@
+package playlog
+
+import (
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const syncTime = 300 * time.Microsecond
+
+// slowDisk counts batches and their calls.
+type slowDisk struct {
+	batcher[int]
+	batches, calls int
+}
+
+func (d *slowDisk) call(t *testing.T) {
+	defer d.leave()
+	if err := d.join(0, func(calls []int) error {
+		d.batches, d.calls = d.batches+1, d.calls+len(calls)
+		return nil
+	}); err != nil {
+		t.Error(err)
+	}
+	time.Sleep(syncTime)
+}
+
+func TestCallersWhoAwaitTheirAnswersAreNotDelayed(t *testing.T) {
+	const rounds = 100
+	for _, callers := range []int{1, 2, 16} {
+		synctest.Test(t, func(t *testing.T) {
+			var d slowDisk
+			var all sync.WaitGroup
+			began := time.Now()
+			for range callers {
+				all.Go(func() {
+					for range rounds {
+						d.call(t)
+					}
+				})
+			}
+			all.Wait()
+			if took := time.Since(began); took > rounds*syncTime+8*longestLinger || d.calls != rounds*callers {
+				t.Errorf("%d callers took %v over %d calls", callers, took, d.calls)
+			}
+		})
+	}
+}
+
+func TestASteadyStreamSharesBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const calls, every = 1000, 200 * time.Microsecond
+		var d slowDisk
+		var all sync.WaitGroup
+		for range calls {
+			all.Go(func() {
+				began := time.Now()
+				if d.call(t); time.Since(began) > longestLinger+syncTime {
+					t.Errorf("a call took %v", time.Since(began))
+				}
+			})
+			time.Sleep(every)
+		}
+		all.Wait()
+		if most := int(calls*every/longestLinger) + 10; d.batches > most || d.calls != calls {
+			t.Errorf("%d calls in %d batches", d.calls, d.batches)
+		}
+	})
+}
