@@ -147,7 +147,7 @@ func TestAStopIsNamedWhereverItBears(t *testing.T) {
 		return adminGet[tuning.CohortDetail](t, s, "/api/cohort?device=nokia&network_cluster=unknown&content=hd")
 	}
 	before := cohort()
-	broken := max(before.Treatments[0].ID, before.Treatments[1].ID) // It is not the default.
+	broken := max(before.Treatments[0].ID, before.Treatments[1].ID) // not the default
 	for client := 1; cohort().Stopped == nil && client < 5000; {
 		for range 100 {
 			client++

@@ -58,10 +58,18 @@ const pageHelpers = `
 		refreshes += list.getEntries().filter((entry) => entry.name.includes('api/status')).length;
 	}).observe({type: 'resource'});`
 
+// unpainted leaves layout, focus and clicks as they are, and saves the browser its painting.
+const unpainted = `
+	document.adoptedStyleSheets = [new CSSStyleSheet()];
+	document.adoptedStyleSheets[0].replaceSync('html, dialog, ::backdrop { opacity: 0 }');`
+
 func newBrowser(t *testing.T) *browser {
 	b := &browser{t, chromiumtest.NewTab(t)}
 	b.resize(desktopWidth)
 	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: pageHelpers}
+	if *screenshots == "" {
+		script.Source += unpainted
+	}
 	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, script)
 	must(t, err)
 	return b
@@ -244,6 +252,9 @@ const overflowing = `all('html, .scroll:has(.list), dialog[open]').filter((e) =>
 // look checks the page in light and dark, on a phone and a desktop, and saves it if asked to.
 func (b *browser) look(name string) {
 	b.t.Helper()
+	if broken := regexp.MustCompile(`.*(–%|NaN|undefined|Invalid Date|\[object).*`).FindString(b.text()); broken != "" {
+		b.t.Errorf("%s says %q", name, broken)
+	}
 	backgrounds := map[string]bool{}
 	for _, width := range []int64{phoneWidth, desktopWidth} {
 		b.resize(width)

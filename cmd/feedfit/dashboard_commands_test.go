@@ -48,7 +48,7 @@ func (s service) breakTreatment(t *testing.T, device string) string {
 		return ask[tuning.CohortDetail](t, s.Admin+"/api/cohort?network_cluster=fair&content=hd&device="+device, "")
 	}
 	treatments, client := cohort().Treatments, 1
-	broken := max(treatments[0].ID, treatments[1].ID) // It is not the default.
+	broken := max(treatments[0].ID, treatments[1].ID) // not the default
 	valkeytest.Eventually(t, "the stop", func() bool {
 		for range 50 {
 			client++

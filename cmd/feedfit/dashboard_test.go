@@ -139,10 +139,12 @@ func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {
 	addresses := out.await(t, `Dashboard: +(\S+)\nThe new device: (\S+)`)
 	b.open(addresses[2])
 	b.sees("Simulated data", "simulated new phone.*(bootstrap|guided)")
+	b.open("about:blank")
 	for _, event := range []string{"guided phase", "ready phase", "Drift: ", "Traffic has followed"} {
 		out.await(t, event)
 	}
 	t.Log(out.await(t, `(?s).*`)[0])
+	b.open(addresses[2])
 	b.sees("It measured its own set", `t\d\d\s+\d+%\s+[\d.]+ [\d.]+ to [\d.]+\s+[\d.]+ [\d.]+ to [\d.]+`)
 	b.look("cohort")
 	for name, patterns := range map[string][]string{

@@ -67,12 +67,13 @@ func TestTheDashboardFollowsARollout(t *testing.T) {
 	s := deploy("--shadow")
 	b.sees("Shadow mode is on, and this replica has made no plan yet", "Nothing is compared in shadow mode",
 		`Plans assume 4\.0 s and 20% leaving, the default`)
-	b.lacks("--shadow")
+	b.lacks("--shadow|Figures that cannot be true")
 	b.look("shadow-empty")
 	s.watchLists(t, 1, 20)
 	b.sees(`Shadow mode\s+\d+%\s+of lists would have other.*−[\d.]+%\s+in your own scores`,
 		`\+[\d.]+%\s+predicted watch time`,
-		`poor\s+\d+\s+\d+%`, `Waiting, predicted and reported.*poor\s+–\s+–\s+[\d,]+ ms`)
+		`poor\s+\d+\s+\d+%`, `Waiting, predicted and reported.*poor\s+–\s+–\s+[\d,]+ ms`,
+		"It shows with the first list that is served as planned")
 	b.look("shadow")
 	b.explainsUnserved(s, "shadow", "is served in shadow mode")
 

@@ -271,6 +271,25 @@ func TestAStopEndsInProbationAndLengthensUntilTheFaultIsCured(t *testing.T) {
 	w.watch(60, a)
 	equal(t, "stops after a cure", w.stops(of), "")
 	within(t, "its share after a cure", w.served(of)["t7"], 0.85, 0.92)
+	var rulings []string
+	for _, change := range w.guardrails.History() {
+		rulings = append(rulings, string(change.Action))
+	}
+	equal(t, "the history", strings.Join(rulings, " "), "stop stop stop stop stop stop lift-stop")
+}
+
+// The leader may stop a treatment after another replica has checked a restart, and before it hears of that restart.
+func TestARestartKeepsAStopThatItsOperatorCouldNotSee(t *testing.T) {
+	t.Parallel()
+	w, of := newWorld(t, nil), trialCohort(3)
+	restart := operator.Command{Action: operator.Restart, Scope: of.Scope(), Seen: new(operator.Revision)}
+	facts, err := w.inspect().Check(restart)
+	must(t, err)
+	commands, err := w.group.Commands.With(restart, facts)
+	must(t, err)
+	w.watchUntilStopped(10, busy(of, fourFields, blackScreen))
+	w.group.Set(w.group.Files, &commands)
+	equal(t, "phase and stops", fmt.Sprint(w.status(of).Phase, " ", w.stops(of)), "bootstrap t7 slow_starts")
 }
 
 func TestStopsThatRunOutTogetherAreTriedAgainOneAtATime(t *testing.T) {

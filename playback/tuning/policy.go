@@ -9,6 +9,7 @@ import (
 
 	"feedfit/playback"
 	"feedfit/playback/learner"
+	"feedfit/playback/operator"
 )
 
 // Publish says which treatment every client gets.
@@ -30,8 +31,7 @@ func (l *Learner) Publish(p *playback.Policy, v *learner.View) {
 
 // newPolicy gives as its version a sum of hashes, which does not depend on a map's order.
 func (l *Learner) newPolicy() *playback.Policy {
-	commands, _ := json.Marshal(l.commands) // They were read from JSON.
-	p := &playback.Policy{Version: hashOf("%s %d %g", commands, l.catalogue.Default().Version, l.Holdout)}
+	p := &playback.Policy{Version: hashOf("%d %d %g", l.commandsHash, l.catalogue.Default().Version, l.Holdout)}
 	if l.commands.Paused {
 		return p
 	}
@@ -55,6 +55,13 @@ func (l *Learner) newPolicy() *playback.Policy {
 		p.Sets[of] = setOf(c)
 	}
 	return p
+}
+
+// hashCommands leaves out the history, which changes nothing that is served.
+func hashCommands(commands operator.Commands) uint64 {
+	commands.History = nil
+	text, _ := json.Marshal(commands) // They were read from JSON.
+	return xxhash.Sum64(text)
 }
 
 func hashOf(format string, args ...any) uint64 {

@@ -35,7 +35,7 @@ func (l *Learner) reconcileChanges(stops map[playback.Cohort][]playback.Stop) {
 
 func (l *Learner) reconcileAll() {
 	l.reconciled = reconciled{catalogue: l.view.Files.Catalogue, commands: l.view.Commands, stops: l.stops}
-	l.version = l.catalogue.Version()
+	l.version, l.commandsHash = l.catalogue.Version(), hashCommands(*l.commands)
 	for _, id := range l.commands.Bans {
 		if place, known := l.catalogue.Find(id); known && place > 0 { // The default is the last resort.
 			l.banned = append(l.banned, place)
@@ -159,7 +159,7 @@ func (l *Learner) dropDisallowed(c *cohort) {
 	}
 	switch none := len(kept) == 0 || kept[0].Probation; {
 	case len(kept) == len(c.Arms):
-	case none && c.Source == FromPrediction: // It has no more traffic to explore with than it had.
+	case none && c.Source == FromPrediction: // with no more traffic to explore with than it had
 		l.beginReady(c, l.bootstrapFor(c))
 		c.review = true
 	case none || c.Phase != playback.PhaseReady:

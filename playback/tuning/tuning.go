@@ -57,13 +57,14 @@ type Learner struct {
 
 // reconciled is what the cohorts have been brought into line with.
 type reconciled struct {
-	catalogue *playback.Catalogue
-	version   uint64             // the catalogue's
-	commands  *operator.Commands // nil if every cohort must be reconciled again
-	stops     map[playback.Cohort][]playback.Stop
-	model     *trialModel // what cohorts are tuned from, or nil
-	banned    []int       // the catalogue's places that are banned everywhere
-	loaded    []*cohort   // not yet reconciled
+	catalogue    *playback.Catalogue
+	version      uint64             // the catalogue's
+	commands     *operator.Commands // nil if every cohort must be reconciled again
+	commandsHash uint64
+	stops        map[playback.Cohort][]playback.Stop
+	model        *trialModel // what cohorts are tuned from, or nil
+	banned       []int       // the catalogue's places that are banned everywhere
+	loaded       []*cohort   // not yet reconciled
 }
 
 // pass is one of Advance's visits to every cohort.

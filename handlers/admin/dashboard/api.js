@@ -71,6 +71,18 @@ export async function send(path, body) {
 /** @param {string} name @param {Record<string, string>} [query] */
 export const get = async (name, query = {}) => JSON.parse(await send(`api/${name}?${new URLSearchParams(query)}`));
 
+/**
+ * Loads one of the API's answers. Its query is asked for each time.
+ * @param {string} name
+ * @param {(answer: any) => unknown} keep
+ * @param {() => Record<string, string>} [query]
+ * @returns {import('./app.js').Load}
+ */
+export const loader = (name, keep, query) => async () => {
+  const answer = await get(name, query?.());
+  return () => keep(answer);
+};
+
 /** @param {string} name @param {object} body */
 export const post = async (name, body) => JSON.parse(await send(`api/${name}`, JSON.stringify(body)));
 

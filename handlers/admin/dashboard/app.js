@@ -1,4 +1,4 @@
-import { get } from './api.js';
+import { loader } from './api.js';
 import { cohort } from './cohort.js';
 import { cohorts } from './cohorts.js';
 import { pauseButton, pausedBanner } from './commands.js';
@@ -72,12 +72,7 @@ function drawUnlessPressed() {
   if (failure || !document.querySelector(':is(a, button, summary):active')) draw();
 }
 
-async function loadStatus() {
-  const answer = await get('status');
-  return () => {
-    status = answer;
-  };
-}
+const loadStatus = loader('status', (answer) => (status = answer));
 
 async function refresh() {
   clearTimeout(timer);

@@ -1,9 +1,9 @@
-import { get, nameOf } from './api.js';
+import { get, loader, nameOf } from './api.js';
 import { key, lines, ranges, shareBar, treatmentColour, treatmentKey } from './charts.js';
 import { commandButton, run, warning } from './commands.js';
-import { badge, card, code, el, empty, heading, isolated, note, pager, progress, select, table } from './dom.js';
+import { badge, card, code, el, empty, heading, isolated, note, paging, progress, select, table } from './dom.js';
 import { counted, number, percent } from './format.js';
-import { historyCard, historyLoad } from './history.js';
+import { historyCard } from './history.js';
 import { ban, bansAt, contains, doneText, pin, pinAt, scopeText, unban, unpin } from './rules.js';
 import { settingsCard, treatmentName } from './settings.js';
 import { stopBadge, stopName, stopsCard, stopText } from './stops.js';
@@ -13,8 +13,6 @@ import { redraw } from './view.js';
 /** @typedef {import('./api.js').TreatmentDetail} TreatmentDetail */
 /** @typedef {import('./api.js').Scope} Scope */
 /** @typedef {import('./api.js').Status} Status */
-
-const pageSize = 50;
 
 /** @type {Record<string, string>} */
 const meanings = {
@@ -145,14 +143,15 @@ export function cohort(query) {
   let seen;
   /** @type {string[]} The rows keep this order for a whole phase, so that they do not move under the pointer. */
   let order = [];
-  let [orderedFor, unknown, scopeName, offset] = ['', '', 'This cohort', 0];
+  let [orderedFor, unknown, scopeName] = ['', '', 'This cohort'];
+  const pageOf = paging(50);
 
   /** @param {Detail} answer */
   function keep(answer) {
     [detail, unknown] = [answer, ''];
     shares = [...shares.slice(-120), new Map(detail.treatments.map(({ id, share }) => [id, share]))];
     const layout = JSON.stringify([detail.phase, detail.catalogue.map(({ id }) => id)]);
-    if (layout !== orderedFor) [order, orderedFor, offset] = [orderOf(detail), layout, 0];
+    if (layout !== orderedFor) [order, orderedFor] = [orderOf(detail), layout];
   }
 
   async function load() {
@@ -173,11 +172,7 @@ export function cohort(query) {
     /** @type {Record<string, Scope>} */
     const scopes = { 'This cohort': nameOf(known), 'All of this device': { device: known.device }, 'Every cohort': {} };
     const byID = new Map(known.catalogue.map((t) => [t.id, t]));
-    const shown = order.slice(offset, offset + pageSize).flatMap((id) => byID.get(id) ?? []);
-    const pages = order.length > pageSize && pager(offset, pageSize, order.length, (to) => {
-      offset = to;
-      redraw();
-    });
+    const [shown, pages] = pageOf(order.flatMap((id) => byID.get(id) ?? []));
     const scopeSelect = select('Scope', Object.keys(scopes).map((text) => [text, text]), scopeName, (text) => {
       scopeName = text;
       redraw();
@@ -206,8 +201,5 @@ export function cohort(query) {
     ];
   }
 
-  const loadHistory = historyLoad((all) => {
-    changes = all;
-  });
-  return { title: name.device, loads: [load, loadHistory], view };
+  return { title: name.device, loads: [load, loader('history', (answer) => ({ changes } = answer))], view };
 }

@@ -1,7 +1,7 @@
-import { get } from './api.js';
+import { get, loader } from './api.js';
 import { addressOf } from './cohorts.js';
 import { commandButton } from './commands.js';
-import { badge, card, el, empty, heading, isolated, note, pager, select, table } from './dom.js';
+import { badge, card, el, empty, heading, isolated, note, paging, select, table } from './dom.js';
 import { ban, bansOf, isOneCohort, pin, scopeText, unban, unpin } from './rules.js';
 import { treatmentName } from './settings.js';
 import { redraw, refresh } from './view.js';
@@ -9,7 +9,6 @@ import { redraw, refresh } from './view.js';
 /** @typedef {import('./api.js').Rule} Rule */
 /** @typedef {import('./api.js').Status} Status */
 
-const pageSize = 50;
 const choices = { network_cluster: ['poor', 'fair', 'good', 'great', 'unknown'], content: ['sd', 'hd', 'uhd'] };
 
 /** The service spells a device so too, and the pins that a ban removes are found by that spelling. */
@@ -32,14 +31,7 @@ export function controls() {
   let devices = [];
   let unknownDevice = ''; // the last search, if its answer shows that no device has that name.
   const form = { treatment: '', device: '', network_cluster: '', content: '' };
-  const offsets = { Pins: 0, Bans: 0 };
-
-  async function loadCatalogue() {
-    const answer = await get('treatments');
-    return () => {
-      catalogue = answer.treatments;
-    };
-  }
+  const pageOf = { Pins: paging(50), Bans: paging(50) };
 
   async function loadDevices() {
     const search = spelling(form.device);
@@ -89,9 +81,9 @@ export function controls() {
   /** @param {'Pins' | 'Bans'} title @param {Rule[]} rules @param {string} verb @param {(rule: Rule) => void} remove */
   function rulesCard(title, rules, verb, remove) {
     if (rules.length === 0) return card(title, empty('There are none.'));
-    const offset = offsets[title] < rules.length ? offsets[title] : 0;
+    const [shown, pages] = pageOf[title](rules);
     const known = new Map(catalogue.map((treatment) => [treatment.id.toLowerCase(), treatment]));
-    const rows = rules.slice(offset, offset + pageSize).map((rule) => {
+    const rows = shown.map((rule) => {
       const treatment = known.get(rule.treatment.toLowerCase());
       const name = `${verb} ${rule.treatment} for ${scopeText(rule)}`;
       const cells = [
@@ -102,16 +94,12 @@ export function controls() {
       ];
       return { key: name, cells };
     });
-    return card(title, table(title, ['Treatment', 'Device', 'Network', 'Content', ''], rows, 'rules'),
-      rules.length > pageSize && pager(offset, pageSize, rules.length, (to) => {
-        offsets[title] = to;
-        redraw();
-      }));
+    return card(title, table(title, ['Treatment', 'Device', 'Network', 'Content', ''], rows, 'rules'), pages);
   }
 
   return {
     title: 'Pins and bans',
-    loads: [loadCatalogue, loadDevices],
+    loads: [loader('treatments', (answer) => (catalogue = answer.treatments)), loadDevices],
     view: (status) => [
       heading('Pins and bans', note('A pin gives cohorts one treatment only. A ban keeps one from them.')),
       status ? formCard(status) : empty('Pins and bans cannot be shown until the service gives its status.'),

@@ -1,5 +1,5 @@
 import { number } from './format.js';
-import { el } from './view.js';
+import { el, redraw } from './view.js';
 
 export { el };
 
@@ -81,4 +81,18 @@ export function pager(offset, size, total, go) {
     button('Previous', () => go(Math.max(0, offset - size)), { off: offset === 0 }),
     button('Next', () => go(offset + size), { off: offset + size >= total }),
     el('span', { class: 'quiet' }, offset < total && range));
+}
+
+/** Keeps the place in a list that the page has all of. @param {number} size */
+export function paging(size) {
+  let offset = 0;
+  const go = (/** @type {number} */ to) => {
+    offset = to;
+    redraw();
+  };
+  /** @template T @param {T[]} all @returns {[T[], Child]} the items to show, and their pager */
+  return (all) => {
+    if (offset >= all.length) offset = 0;
+    return [all.slice(offset, offset + size), all.length > size && pager(offset, size, all.length, go)];
+  };
 }

@@ -1,4 +1,4 @@
-import { get, nameOf } from './api.js';
+import { loader, nameOf } from './api.js';
 import { card, el, empty, heading, note, table } from './dom.js';
 import { when } from './format.js';
 import { contains } from './rules.js';
@@ -8,14 +8,8 @@ import { contains } from './rules.js';
 const byGuardrails = ['stop', 'lift-stop'];
 const ofCohorts = [...byGuardrails, 'pin', 'unpin', 'ban', 'unban', 'restart', 'pause', 'resume'];
 
-/** @param {(changes: Change[]) => void} keep @returns {import('./app.js').Load} */
-export const historyLoad = (keep) => async () => {
-  const { changes } = await get('history');
-  return () => keep(changes);
-};
-
 /** @param {Change[]} changes */
-const changesTable = (changes) => table('History', ['When', 'By', 'What happened'], changes.map((change) => ({
+const changesTable = (changes) => table('History', ['When', 'Who', 'What happened'], changes.map((change) => ({
   key: `${change.number} ${change.action}`,
   cells: [when(change.at), byGuardrails.includes(change.action) ? 'guardrails' : 'an operator', change.summary],
 })), 'history');
@@ -33,9 +27,7 @@ export function history() {
   let changes;
   return {
     title: 'History',
-    loads: [historyLoad((all) => {
-      changes = all;
-    })],
+    loads: [loader('history', (answer) => ({ changes } = answer))],
     view: () => [
       heading('History', note('The last 100 commands, and the last 100 rulings of guardrails, on every replica.')),
       changes && el('section', { class: 'card' },

@@ -1,4 +1,4 @@
-import { get } from './api.js';
+import { loader } from './api.js';
 import { key, lines, seriesColour, shareBar } from './charts.js';
 import { cohortTable, noCohorts } from './cohorts.js';
 import { card, code, el, empty, figure, heading, note } from './dom.js';
@@ -63,10 +63,11 @@ function latency(samples, scrapes) {
     note(`Half take ${quantile(0.5)}. The line is the mean.`));
 }
 
-/** Gives a total for the planned lists, and for the same requests under top. */
-const planAndTop = (/** @type {Sample[]} */ samples, /** @type {string} */ name) => (
-  ['plan', 'top'].map((list) => sum(samples, name, { list }) - sum(samples, name, { list, strategy: 'top' }))
-);
+/** Gives the planned lists' total, and their requests' under top. @param {Sample[]} samples @param {string} name */
+function planAndTop(samples, name) {
+  const planned = samples.filter(({ labels }) => !['top', 'as_sent'].includes(labels.strategy));
+  return ['plan', 'top'].map((list) => sum(planned, name, { list }));
+}
 
 /** @param {string} title @param {string} baseline @param {number[]} worths @param {string} text */
 function gainCard(title, baseline, [plan, top], text) {
@@ -83,7 +84,7 @@ function predictedGains(samples) {
   const [stream, batch, wait] = ['stream_worth_total', 'expected_worth_total', 'stream_wait_seconds_total']
     .map((name) => planAndTop(samples, name));
   if (stream[1] <= 0 && batch[1] <= 0) {
-    return [card('Predicted gain', empty('It shows with the first list whose strategy is not ', code('top'), '.'))];
+    return [card('Predicted gain', empty('It shows with the first list that is served as planned.'))];
   }
   const waiting = wait[1] > 0 ? ` Waiting changes by ${signed(100 * (wait[0] / wait[1] - 1))}%.` : '';
   return [
@@ -127,12 +128,7 @@ export function overview() {
     };
   }
 
-  async function loadCohorts() {
-    const answer = await get('cohorts', { sort: 'plays', limit: '6' });
-    return () => {
-      busiest = answer;
-    };
-  }
+  const loadCohorts = loader('cohorts', (answer) => (busiest = answer), () => ({ sort: 'plays', limit: '6' }));
 
   /** @param {import('./api.js').Status} [status] */
   function view(status) {

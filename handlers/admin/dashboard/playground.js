@@ -1,5 +1,5 @@
 import { RequestError, send } from './api.js';
-import { card, code, el, empty, heading, isolated, note, pager, select, table } from './dom.js';
+import { card, code, el, empty, heading, isolated, note, paging, select, table } from './dom.js';
 import { chooseDraft, chosenName, chosenText, draftNames, editDraft } from './drafts.js';
 import { counted, number, signed } from './format.js';
 import { batchTimeline, streamTimelines } from './timelines.js';
@@ -7,8 +7,6 @@ import { redraw, refresh } from './view.js';
 
 /** @typedef {import('./timelines.js').Answer} Answer */
 /** @typedef {{top: Answer, planned: Answer, deadlineMs: number, keep?: string}} Result */
-
-const pageSize = 100;
 
 /** @type {Record<string, string>} */
 const reasons = {
@@ -122,19 +120,17 @@ function viewerCard({ cohort, arm, treatments, degraded, shortened, unmet = [], 
     ...unmet.map(({ id, rule }) => warning(`The rule ${rule} does not hold for the pinned video ${id}.`)));
 }
 
-/** @param {Answer} answer @param {number} from @param {(offset: number) => void} go */
-function reasonsCard({ explain: { left_out: leftOut, renditions = [] }, mode }, from, go) {
+/** @param {Answer} answer @param {ReturnType<typeof paging>} pageOf */
+function reasonsCard({ explain: { left_out: leftOut, renditions = [] }, mode }, pageOf) {
   const passedOver = renditions.flatMap(({ id, passed_over: others }) => (
     others.map((other) => ({ ...other, id: `${id} ${other.id}` }))
   ));
-  const all = [...leftOut, ...passedOver];
-  const offset = from < all.length ? from : 0;
-  const rows = all.slice(offset, offset + pageSize).map(({ id, reason, transmit_ms: ms, bitrate_kbps: kbps }) => (
+  const [shown, pages] = pageOf([...leftOut, ...passedOver]);
+  const rows = shown.map(({ id, reason, transmit_ms: ms, bitrate_kbps: kbps }) => (
     { cells: [id, mode === 'stream' ? `${number(kbps)} kbit/s` : `${number(ms)} ms`, reasons[reason] ?? reason] }
   ));
-  return card('What was left out, and why',
-    all.length > pageSize && pager(offset, pageSize, all.length, go),
-    all.length === 0
+  return card('What was left out, and why', pages,
+    rows.length === 0
       ? empty('Nothing. Add candidates, or lower the count.')
       : table('Left out', ['Video', mode === 'stream' ? 'Bitrate' : 'Takes', 'Reason'], rows, 'reasons'));
 }
@@ -143,7 +139,8 @@ function reasonsCard({ explain: { left_out: leftOut, renditions = [] }, mode }, 
 export function playground() {
   /** @type {Result | undefined} */
   let result;
-  let [problem, offset] = ['', 0];
+  let problem = '';
+  const pageOf = paging(100);
 
   async function load() {
     const [outcome] = await Promise.allSettled([plan(chosenText())]);
@@ -157,7 +154,6 @@ export function playground() {
   /** @param {(text: string) => void} setDraft @param {string} text */
   function change(setDraft, text) {
     setDraft(text);
-    offset = 0;
     redraw();
     refresh();
   }
@@ -189,10 +185,6 @@ export function playground() {
 
   function view() {
     const names = draftNames().map((name) => /** @type {[string, string]} */ ([name, name]));
-    const go = (/** @type {number} */ to) => {
-      offset = to;
-      redraw();
-    };
     return [
       heading('Playground', note('The real planner answers, and nothing is remembered or counted.'),
         el('span', { class: 'end' }, select('Example', names, chosenName(), (name) => change(chooseDraft, name)))),
@@ -200,7 +192,7 @@ export function playground() {
         el('div', { class: 'stack' }, editor(), result && viewerCard(result.planned)),
         el('div', { class: 'stack' },
           problem && empty('There is no plan for this request. The cause is shown under it.'),
-          ...(result ? [...timelines(result), reasonsCard(result.planned, offset, go)] : []))),
+          ...(result ? [...timelines(result), reasonsCard(result.planned, pageOf)] : []))),
     ];
   }
 

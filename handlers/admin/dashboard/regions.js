@@ -1,10 +1,12 @@
-import { get } from './api.js';
+import { loader } from './api.js';
 import { card, code, el, empty, heading, isolated, note, pager, table } from './dom.js';
 import { number } from './format.js';
 import { refresh } from './view.js';
 
 /**
- * @typedef {{network: string, viewers: number, low_kbps: number, kbps: number, high_kbps: number, prior_kbps: number}} Rates
+ * @typedef {{
+ *   network: string, viewers: number, low_kbps: number, kbps: number, high_kbps: number, prior_kbps: number,
+ * }} Rates
  * @typedef {{service: Rates[], regions: {region: string, networks: Rates[]}[], total: number}} RegionList
  */
 
@@ -32,12 +34,7 @@ export function regions() {
     refresh();
   }
 
-  async function load() {
-    const answer = await get('regions', { search, offset: `${offset}`, limit: `${pageSize}` });
-    return () => {
-      list = answer;
-    };
-  }
+  const query = () => ({ search, offset: `${offset}`, limit: `${pageSize}` });
 
   /** @param {RegionList} shown */
   function regionsCard(shown) {
@@ -56,12 +53,13 @@ export function regions() {
     const oninput = (/** @type {any} */ event) => choose(event.target.value, 0);
     const service = list?.service.map((rates) => ({ key: rates.network, cells: cellsOf(rates) })) ?? [];
     return [
-      heading('Regions', el('input', { type: 'search', placeholder: label, 'aria-label': label, value: search, oninput }),
-        note("An unmeasured viewer starts from their region's rates, then the whole service's, then a built-in guess.")),
+      heading('Regions',
+        el('input', { type: 'search', placeholder: label, 'aria-label': label, value: search, oninput }),
+        note("An unmeasured viewer starts from their region's rates, then the service's, then a built-in guess.")),
       list && regionsCard(list),
       service.length > 0 && card('The whole service', table('The whole service', headings, service)),
     ];
   }
 
-  return { title: 'Regions', loads: [load], view };
+  return { title: 'Regions', loads: [loader('regions', (answer) => (list = answer), query)], view };
 }

@@ -111,8 +111,10 @@ export function unban(rule, status, exact = true) {
     return;
   }
   const effects = [
-    `It removes ${counted(removed.length, 'ban')}, so that it may be chosen again:`, listOf(removed),
-    ...kept.length > 0 ? [warning('These bans of it stay, and hold there:'), listOf(kept)] : [],
+    `It removes ${counted(removed.length, 'ban')}:`, listOf(removed),
+    ...kept.length > 0
+      ? [warning('These bans of it stay, and hold there:'), listOf(kept)]
+      : ['It may then be chosen there again.'],
   ];
   const done = doneText(`Unbanned ${ruleText(rule)}.`);
   run(status, { name: 'unban', body: { ...rule, exact }, what: `unban ${ruleText(rule)}`, done, effects });

@@ -31,7 +31,7 @@ function skippedDownloads(samples) {
 /** It warns of each field that had a warning in one request in 1,000 or more. @param {Sample[]} samples */
 function impossibleFigures(samples) {
   const plans = sum(samples, 'plans_total');
-  const fields = samples.filter((s) => s.name === 'warnings_total' && s.value >= plans / 1000)
+  const fields = samples.filter((s) => s.name === 'warnings_total' && s.value >= Math.max(1, plans / 1000))
     .sort((a, b) => b.value - a.value);
   return fields.length > 0 && card('Figures that cannot be true',
     figure(percent(fields[0].value / plans, 1), `of requests had a warning on ${fields[0].labels.field}`, 'warn'),
@@ -68,7 +68,8 @@ const setAsideCauses = {
 /** It warns from one recent play in 1,000. @param {Status} status */
 function setAside({ set_aside: reasons }) {
   const share = reasons.reduce((all, own) => all + own.share, 0);
-  return share >= 0.001 && card('Plays set aside', figure(percent(share, 1), 'of recent plays are in no experiment', 'warn'),
+  return share >= 0.001 && card('Plays set aside',
+    figure(percent(share, 1), 'of recent plays are in no experiment', 'warn'),
     ...reasons.map(({ reason, plays }) => note(`${counted(plays, 'play')}: ${setAsideCauses[reason]}`)));
 }
 
