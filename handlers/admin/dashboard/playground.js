@@ -1,9 +1,9 @@
-import { RequestError, send } from './api.js';
+import { send } from './api.js';
 import { card, code, el, empty, heading, isolated, note, paging, select, table } from './dom.js';
 import { chooseDraft, chosenName, chosenText, draftNames, editDraft } from './drafts.js';
 import { counted, number, signed } from './format.js';
 import { batchTimeline, streamTimelines } from './timelines.js';
-import { redraw, refresh } from './view.js';
+import { redraw } from './view.js';
 
 /** @typedef {import('./timelines.js').Answer} Answer */
 /** @typedef {{top: Answer, planned: Answer, deadlineMs: number, keep?: string}} Result */
@@ -143,19 +143,21 @@ export function playground() {
   const pageOf = paging(100);
 
   async function load() {
-    const [outcome] = await Promise.allSettled([plan(chosenText())]);
-    const error = outcome.status === 'rejected' && outcome.reason;
-    if (error instanceof RequestError && (error.status === 0 || error.status >= 500)) throw error;
+    const text = chosenText();
+    const [outcome] = await Promise.allSettled([plan(text)]);
     return () => {
-      [result, problem] = outcome.status === 'fulfilled' ? [outcome.value, ''] : [undefined, error.message];
+      if (text !== chosenText()) return;
+      [result, problem] = outcome.status === 'fulfilled' ? [outcome.value, ''] : [undefined, outcome.reason.message];
     };
   }
 
   /** @param {(text: string) => void} setDraft @param {string} text */
-  function change(setDraft, text) {
+  async function change(setDraft, text) {
     setDraft(text);
     redraw();
-    refresh();
+    const keep = await load();
+    keep();
+    redraw();
   }
 
   function bandwidth() {
