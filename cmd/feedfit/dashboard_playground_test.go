@@ -24,7 +24,7 @@ func TestTheDashboardPlaygroundDrawsBothModesByKeyboard(t *testing.T) {
 		b.run(`['download', 'play', 'wait'].map((kind) => all('.lane .' + kind)[0].offsetWidth > 0)`), "true,true,true")
 	b.tabTo("Example")
 	b.press(kb.ArrowDown)
-	b.sees(`The stock app.*at ✕, gives up on film.*film\s+gives up.*The plan`,
+	b.sees(`The stock app.*at ✕, and gives up on film.*film\s+gives up.*The plan`,
 		"It keeps your order.*A second of waiting costs 2, and a megabyte 0.1",
 		`The plan.*photo\s+image.*match\s+live\s+t\d+\s+–.*ad\s+external.*left out.*film`)
 	equal(t, "give-ups that are drawn", b.run("all('.lane .gave-up').map((e) => e.innerText + e.title.split(' ', 3))"),

@@ -87,7 +87,7 @@ function streamTimeline({ title, about, answer }, lengthMs, colourOf) {
   const waitedMs = spans.reduce((ms, span) => (span.kind === 'wait' ? ms + span.end_ms - span.start_ms : ms), 0);
   const summary = `At exactly this rate, the viewer waits ${seconds(waitedMs)}, shown in red.`;
   const lost = gaveUp.map((video) => videos[video - queued]?.id ?? 'a queued video').join(', ');
-  const giveUps = lost && `The viewer runs out of patience at ✕, gives up on ${lost}, and never sees the rest.`;
+  const giveUps = lost && `The viewer runs out of patience at ✕, and gives up on ${lost}.`;
   const drawn = Math.max(0, ...spans.map((span) => span.video + 1 - queued));
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((part) => el('span', {}, `${number((part * lengthMs) / 1000)} s`));
   const buffered = videos.some((v) => v.buffer_ms);
