@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"net/url"
 	"runtime"
 	"sync/atomic"
 	"testing"
@@ -44,7 +45,7 @@ func BenchmarkStores(b *testing.B) {
 	}
 }
 
-// raceStores takes turns. In each, a server makes some lists, and then takes two reports on each of them.
+// raceStores takes turns. In each, a server makes some lists, and then takes each kind of report on each of them.
 func raceStores(b *testing.B, w workload, floor *target, servers []*target) {
 	const each = 4000
 	answers, figures := make([]bytes.Buffer, each+1), map[string][]float64{}
@@ -71,6 +72,8 @@ func raceStores(b *testing.B, w workload, floor *target, servers []*target) {
 		{"plan", func(int) []byte { return w.requests[sent.Add(1)%int64(len(w.requests))] }},
 		{"downloads", func(n int) []byte { return reportOn(answers[n].Bytes(), 3, 0, int(sent.Add(1))) }},
 		{"play", func(n int) []byte { return reportOn(answers[n].Bytes(), 0, 1, 0) }},
+		{"cmcd", func(n int) []byte { return eventsOn(answers[n].Bytes(), int(sent.Add(1))) }},
+		{"cmcd-log", func(int) []byte { return logOf(3, int(sent.Add(1))) }},
 	}
 	for b.Loop() {
 		floorRate := rate(floor, kinds[0].request, true)
@@ -92,4 +95,27 @@ func raceStores(b *testing.B, w workload, floor *target, servers []*target) {
 	for unit, values := range figures {
 		b.ReportMetric(median(values), unit)
 	}
+}
+
+// eventsOn is a player's report of three segments.
+func eventsOn(answer []byte, salt int) []byte {
+	const event = `bl=(4200),br=(2500;v),cid="v81",d=2000,e=rr,mtp=(%d),ot=v,rc=200,sf=h,sid="6e2fb550",sta=p,ts=%d,v=2`
+	var body []byte
+	for i := range 3 {
+		body = fmt.Appendf(body, event+"\n", 100*(20+salt%50+i), time.Now().UnixMilli()-int64(2000*(2-i)))
+	}
+	ticket := bytes.Trim(bytes.TrimPrefix(ticketMember.Find(answer), []byte(`"ticket":`)), `"`)
+	return post("/cmcd?ticket="+string(ticket), body)
+}
+
+// logOf is a CDN's log of one client's requests.
+func logOf(lines, salt int) []byte {
+	const record = `bl=4200,br=2500,cid="v81",d=2000,mtp=%d,ot=v,sf=h,sid="6e2fb550",st=v,tb=2500`
+	const line = `{"client_id":"u-12-%d","time":%d,"status":200,"cmcd":"/v81/%d.m4s?CMCD=%s"}`
+	var body []byte
+	for i := range lines {
+		cmcd := url.QueryEscape(fmt.Sprintf(record, 100*(20+salt%50+i)))
+		body = fmt.Appendf(body, line+"\n", salt%20_000, time.Now().UnixMilli()-int64(2000*(lines-i)), i, cmcd)
+	}
+	return post("/cmcd", body)
 }
