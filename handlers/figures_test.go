@@ -190,6 +190,20 @@ func TestThePriceIsShownBesideTheGainAndByTheExpectedCluster(t *testing.T) {
 	equal(t, "planned bitrate by cluster", fmt.Sprint(clusters), "[poor 400 great 4200]")
 }
 
+func TestAClientWhoseNetworkOnlyItsAppKnowsIsPlacedByThatAndNotByItsDownloads(t *testing.T) {
+	s, _ := crowdSite(t)
+	status := s.hours(t, 1, func(client int) {
+		ticket := s.ok(t, "/rerank", `{"client_id":"c%d",%s}`, client, fiveLight).Videos[0].Ticket
+		s.ok(t, "/report", `{"ticket":%q,"network":%q,"downloads":[{"bytes":900000,"duration_ms":900}],`+
+			`"plays":[{"ticket":%[1]q,"watch_ms":9000}]}`, ticket, [...]string{"3g", "ethernet", "", ""}[client%4])
+	})
+	var clusters []string
+	for _, c := range status.Ranking.ByCluster {
+		clusters = append(clusters, fmt.Sprint(c.Cluster, " ", c.Clients+c.ControlClients))
+	}
+	equal(t, "clients by cluster", fmt.Sprint(clusters), "[unknown 50 poor 25 great 25]")
+}
+
 func TestPatienceOutlastsDirtyReportsAndCanBeReset(t *testing.T) {
 	s, rng := crowdSite(t)
 	status := s.hours(t, 40, func(client int) { // No session is seen to end with a give-up.

@@ -98,6 +98,7 @@ func (c *reportCall) submit(s *server, client bandwidth.ClientKey, body []byte) 
 	if !sonic.Valid(body) {
 		return feed.Receipt{}, cmp.Or(checkSyntax(body), problem.BadRequest("body: nested too deeply"))
 	}
+	c.report.Network = c.sent.network()
 	c.report.Downloads = c.sent.appendDownloads(c.report.Downloads[:0], &c.downloads)
 	c.report.Plays = c.sent.appendPlays(c.report.Plays[:0], &c.plays)
 	return s.Feed.Report(&c.report)

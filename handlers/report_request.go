@@ -157,11 +157,16 @@ func (r *reportRequest) split(body []byte) (string, *problem.Details) {
 	return text, nil
 }
 
+// network is unknown if it is of any type but a string.
+func (r *reportRequest) network() bandwidth.Network {
+	name, _ := r.Network.text()
+	return bandwidth.ParseDownloadNetwork(name)
+}
+
 // appendDownloads appends an entry for each download within the limit. One
 // that is malformed keeps its place as a zero value, which feed skips as invalid.
 func (r *reportRequest) appendDownloads(out []bandwidth.Download, reader *entryReader) []bandwidth.Download {
-	name, _ := r.Network.text() // A network of any other type is unknown.
-	network := bandwidth.ParseDownloadNetwork(name)
+	network := r.network()
 	sent := &reader.download
 	for entry := range reader.entries("downloads", r.Downloads) {
 		*sent = download{}
@@ -185,8 +190,8 @@ func (r *reportRequest) appendPlays(out []feed.Play, reader *entryReader) []feed
 // entryReader reads one of a report's lists, and remembers what was wrong with its entries.
 type entryReader struct {
 	fields
-	count   int      // This is the list's length, up to maxNamed.
-	details []string // Each entry within the limit has its fault here, or "".
+	count   int      // the list's length, up to maxNamed
+	details []string // the fault of each entry within the limit, or ""
 
 	// The entry that is being read is one of these.
 	download download

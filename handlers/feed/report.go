@@ -14,6 +14,7 @@ import (
 // Report is what a viewer's app measured, and holds the memory that reading it takes.
 // The zero value is ready for Authenticate, and each use overwrites the last.
 type Report struct {
+	Network   bandwidth.Network
 	Downloads []bandwidth.Download
 	Plays     []Play
 
@@ -21,7 +22,7 @@ type Report struct {
 	now     time.Time
 	tickets ticket.Opener
 	visit   bandwidth.Visit
-	scratch []byte // The event log encodes a play's line here.
+	scratch []byte // for a play's line of the event log
 }
 
 // Play is how one video played. The zero value is invalid.
@@ -102,6 +103,9 @@ func (s *Service) addPlays(report *Report) (skips []PlaySkip, err error) {
 		claim, reason := report.claim(&report.Plays[i])
 		reasons[i] = reason
 		if reason == "" {
+			if claim.Cluster == playback.UnknownCluster && claim.ExpectedCluster == playback.UnknownCluster {
+				claim.ExpectedCluster = s.clusterOfNetwork(report.Network, report.now)
+			}
 			claims = append(claims, claim)
 		}
 	}
@@ -123,6 +127,17 @@ func (s *Service) addPlays(report *Report) (skips []PlaySkip, err error) {
 		}
 	}
 	return skips, nil
+}
+
+// clusterOfNetwork places an unmeasured client whose network only its app knows. Its arm cannot have affected that,
+// as it has the report's downloads.
+func (s *Service) clusterOfNetwork(network bandwidth.Network, now time.Time) playback.Cluster {
+	if network == bandwidth.Unknown {
+		return playback.UnknownCluster
+	}
+	var stranger bandwidth.Visit
+	f := s.Model.ForecastFrom(s.prior(&stranger, network), &stranger.History, now, network, bandwidth.NextMinute)
+	return playback.ClusterOf(f.SlowKbps, f.RTTMs)
 }
 
 var verdictReasons = [...]PlayReason{
