@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"feedfit/bandwidth"
@@ -58,9 +59,15 @@ func (s server) cmcdRoute() http.HandlerFunc {
 // cmcdReader records a body's lines, and says what became of each.
 type cmcdReader func(r *http.Request, body string) ([]lineOutcome, error)
 
+var cmcdBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
 func (s server) serveCMCD(take cmcdReader, w http.ResponseWriter, r *http.Request) error {
-	var b buffers
-	defer b.in.Release()
+	b := cmcdBuffers.Get().(*buffers)
+	defer func() {
+		if b.in.Release(); b.worthPooling() {
+			cmcdBuffers.Put(b)
+		}
+	}()
 	body, err := b.in.Read(r, &s.Gate.ReportBodies)
 	if err != nil {
 		return err

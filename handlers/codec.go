@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"bytes"
-	"encoding/json"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -37,7 +36,7 @@ func decodeStrictly[Wire any](text []byte, into *Wire) bool {
 		return false
 	}
 	// The fallback also takes a name in the wrong case.
-	return !usesFallback || shapeWalk{json.NewDecoder(bytes.NewReader(text))}.check(reflect.TypeFor[Wire](), "") == nil
+	return !usesFallback || checkShape(text, reflect.TypeFor[Wire]()) == nil
 }
 
 // hasValidEscapes checks what sonic does not in a long string that it passes on raw, such as one in meta.

@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"feedfit/handlers/problem"
 )
@@ -36,70 +39,37 @@ func checkSyntax(body []byte) *problem.Details {
 
 // diagnoseAt is diagnose for valid JSON at a path of the body.
 func diagnoseAt(path string, text []byte, wire reflect.Type) *problem.Details {
-	w := shapeWalk{json.NewDecoder(bytes.NewReader(text))}
-	w.UseNumber()
-	if fault := w.check(wire, path); fault != nil {
-		return fault
+	bad, ok := errors.AsType[*jsonv2.SemanticError](checkShape(text, wire))
+	if !ok {
+		return problem.BadRequest("%s: nested too deeply, or has a number that is too large", cmp.Or(path, "body"))
 	}
-	return problem.BadRequest("%s: nested too deeply, or has a number that is too large", cmp.Or(path, "body"))
-}
-
-// shapeWalk compares valid JSON, on which its decoder cannot fail, with a wire type.
-type shapeWalk struct{ *json.Decoder }
-
-// check reads one value, and returns its first fault or nil.
-func (w shapeWalk) check(wire reflect.Type, path string) *problem.Details {
-	isNumber := wire.Kind() == reflect.Float64
-	if isNumber || wire == reflect.TypeFor[value]() || wire == reflect.TypeFor[*value]() {
-		var v value
-		_ = w.Decode(&v)
-		if _, ok := v.number(); isNumber && !ok && !v.absent() {
-			return problem.BadRequest("%s: must be a number, not %s", path, problem.Excerpt(view(v)))
+	for token := range bad.JSONPointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			path += "[" + problem.Excerpt(token) + "]"
+		} else {
+			path += "." + problem.Excerpt(token)
 		}
-		return nil
 	}
-	if wire.Kind() == reflect.Pointer {
-		wire = wire.Elem()
-	}
-	var fault *problem.Details
-	token, _ := w.Token()
-	switch {
-	case token == nil:
-		return nil
-	case wire.Kind() == reflect.Struct && token == json.Delim('{'):
-		fault = w.checkFields(wire, path)
-	case wire.Kind() == reflect.Struct:
-		return problem.BadRequest("%s: must be an object", cmp.Or(path, "body"))
-	case token == json.Delim('['):
-		for i := 0; fault == nil && w.More(); i++ {
-			fault = w.check(wire.Elem(), fmt.Sprintf("%s[%d]", path, i))
+	path = cmp.Or(strings.TrimPrefix(path, "."), "body")
+	switch kind := bad.GoType.Kind(); {
+	case errors.Is(bad, jsonv2.ErrUnknownName):
+		var names []string
+		for field := range bad.GoType.Fields() {
+			names = append(names, field.Tag.Get("json"))
 		}
-	default:
+		return problem.BadRequest("%s: unknown field; the fields are %s", path, strings.Join(names, ", "))
+	case kind == reflect.Struct:
+		return problem.BadRequest("%s: must be an object", path)
+	case kind == reflect.Slice:
 		return problem.BadRequest("%s: must be a list", path)
 	}
-	_, _ = w.Token()
-	return fault
+	sent, _ := jsontext.NewDecoder(bytes.NewReader(text[bad.ByteOffset:]), scanOptions...).ReadValue() // It is valid.
+	return problem.BadRequest("%s: must be a number, not %s", path, problem.Excerpt(view(sent)))
 }
 
-func (w shapeWalk) checkFields(wire reflect.Type, path string) *problem.Details {
-	var names []string
-	for field := range wire.Fields() {
-		names = append(names, field.Tag.Get("json"))
-	}
-	for w.More() {
-		token, _ := w.Token()
-		name, _ := token.(string)
-		fieldPath := problem.Excerpt(name)
-		if path != "" {
-			fieldPath = path + "." + fieldPath
-		}
-		i := slices.Index(names, name)
-		if i < 0 {
-			return problem.BadRequest("%s: unknown field; the fields are %s", fieldPath, strings.Join(names, ", "))
-		}
-		if fault := w.check(wire.Field(i).Type, fieldPath); fault != nil {
-			return fault
-		}
-	}
-	return nil
+// checkShape gives the first way in which text does not fit a wire type. It decodes the text, so its lists must
+// already be known to be short.
+func checkShape(text []byte, wire reflect.Type) error {
+	strict := jsonv2.JoinOptions(append(slices.Clip(scanOptions), jsonv2.RejectUnknownMembers(true))...)
+	return jsonv2.Unmarshal(text, reflect.New(wire).Interface(), strict)
 }
