@@ -261,6 +261,9 @@ func (b *browser) look(name string) {
 		if wide := b.run(overflowing); wide != "" {
 			b.t.Errorf("%s is wider than %d px: %s", name, width, wide)
 		}
+		if width == phoneWidth && *screenshots == "" { // The colours do not depend on the width.
+			continue
+		}
 		for _, scheme := range []string{"dark", "light"} {
 			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})

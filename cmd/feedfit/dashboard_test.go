@@ -140,10 +140,8 @@ func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {
 	b.open(addresses[2])
 	b.sees("Simulated data", "simulated new phone.*(bootstrap|guided)")
 	b.open("about:blank")
-	for _, event := range []string{"guided phase", "ready phase", "Drift: ", "Traffic has followed"} {
-		out.await(t, event)
-	}
-	t.Log(out.await(t, `(?s).*`)[0])
+	out.await(t, "guided phase")
+	out.await(t, "ready phase")
 	b.open(addresses[2])
 	b.sees("It measured its own set", `t\d\d\s+\d+%\s+[\d.]+ [\d.]+ to [\d.]+\s+[\d.]+ [\d.]+ to [\d.]+`)
 	b.look("cohort")
@@ -164,6 +162,10 @@ func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {
 		}
 		b.look(name)
 	}
+	b.open("about:blank")
+	out.await(t, "Drift: ")
+	out.await(t, "Traffic has followed")
+	t.Log(out.await(t, `(?s).*`)[0])
 	must(t, demo.Process.Signal(os.Interrupt))
 	must(t, demo.Wait())
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
