@@ -42,7 +42,7 @@ func (d *download) read(f *fields, network bandwidth.Network) bandwidth.Download
 type skipped struct {
 	Field  string `json:"field"`
 	Reason string `json:"reason"`
-	Detail string `json:"detail,omitempty"` // This names the field of an invalid entry.
+	Detail string `json:"detail,omitempty"` // names the field of an invalid entry
 }
 
 func skip[Reason ~string](list string, index int, reason Reason) skipped {

@@ -34,7 +34,7 @@ type Metrics struct {
 	usedDownloads         prometheus.Counter
 	skippedDownloads      map[bandwidth.Reason]prometheus.Counter
 	plans                 map[bandwidth.Source]prometheus.Counter
-	onTime                map[rerank.Strategy][2]prometheus.Counter // Each pair is the plan's, and the top's.
+	onTime                map[rerank.Strategy][2]prometheus.Counter // the plan's, and the top's
 	streams               map[rerank.Strategy]*streamCounters
 	approximate, degraded prometheus.Counter
 	forecastRatio         *prometheus.HistogramVec

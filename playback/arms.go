@@ -47,7 +47,7 @@ func (s Split) Share() float64 { return float64(s) / float64(WholeSplit) }
 // Rollout says who gets the plan when a request names no strategy. The zero value gives it to everyone.
 type Rollout struct {
 	Control Split
-	Shadow  bool // In shadow mode nobody gets the plan, whatever Control is.
+	Shadow  bool // nobody gets the plan, whatever Control is
 }
 
 // RankingArm gives a client's arm. The draw is independent of its playback arm, and is made afresh in each round.

@@ -38,13 +38,13 @@ func (t *Treatment) Settings() json.RawMessage {
 type Param struct {
 	Name   string
 	Number float64
-	Choice string // Choice is empty for a number.
+	Choice string // empty for a number
 }
 
 // Catalogue is the treatments on offer. The first is the default.
 type Catalogue struct {
 	Treatments []*Treatment
-	byID       map[string]int // The keys are in lower case.
+	byID       map[string]int // by id in lower case
 	byVersion  map[uint64]int
 }
 

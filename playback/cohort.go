@@ -19,7 +19,7 @@ const MaxNameBytes = 256
 
 // Cohort is a group of plays that one treatment should suit alike.
 type Cohort struct {
-	Device  string  `json:"device"` // The name is spelt as DeviceName gives it.
+	Device  string  `json:"device"` // spelt as DeviceName gives it
 	Cluster Cluster `json:"network_cluster"`
 	Content Content `json:"content"`
 }

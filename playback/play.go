@@ -193,8 +193,8 @@ const TicketLife = 24 * time.Hour
 // Claim is a reported play, with what makes it count only once.
 type Claim struct {
 	Play
-	Serial  uint64    // Serial identifies the play's ticket.
-	Expires time.Time // The ticket expires at this time.
+	Serial  uint64    // of the play's ticket
+	Expires time.Time // when the ticket does
 }
 
 // Verdict says what became of a claim.

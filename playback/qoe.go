@@ -12,11 +12,11 @@ type PlayMetrics struct {
 
 // Formula turns plays into QoE: 100 less a weighted mean of four percentages.
 type Formula struct {
-	Stall, Switch, SlowStart, Degraded float64 // The weights need not sum to 1.
+	Stall, Switch, SlowStart, Degraded float64 // weights, which need not sum to 1
 
-	SlowStartMs float64 // A start that takes longer than this is slow.
-	MinStalls   int     // A play with this many stalls counts as stalled.
-	MinSwitches int     // A play with this many large switches counts as unsteady.
+	SlowStartMs float64 // past which a start is slow
+	MinStalls   int     // for a play to count as stalled
+	MinSwitches int     // large ones, for a play to count as unsteady
 	// The degraded share is averaged over the plays between these quantiles.
 	TailFrom, TailTo float64
 }
@@ -69,7 +69,7 @@ const degradedBins = 20
 // adding does not matter. The zero value is empty.
 type Tally struct {
 	Weight   float64 `json:"weight"`
-	Squares  float64 `json:"squares"` // Squares is the sum of the squared weights.
+	Squares  float64 `json:"squares"` // the sum of the squared weights
 	Stalled  float64 `json:"stalled"`
 	Switched float64 `json:"switched"`
 	Slow     float64 `json:"slow"`

@@ -11,7 +11,7 @@ import (
 // Trial is the result of a randomised trial: QoE by cohort and treatment.
 // Cells may be missing.
 type Trial struct {
-	Cohorts []Row `json:"cohorts"` // Every row has at least one result.
+	Cohorts []Row `json:"cohorts"` // each with at least one result
 }
 
 // Row is one cohort's results.
@@ -22,9 +22,9 @@ type Row struct {
 
 // Result is the QoE that one treatment gave. Higher is better.
 type Result struct {
-	Treatment int     `json:"treatment"` // A treatment is its place in the catalogue.
+	Treatment int     `json:"treatment"` // its place in the catalogue
 	QoE       float64 `json:"qoe"`
-	Plays     float64 `json:"plays,omitempty"` // Plays is 0 when the count is not known.
+	Plays     float64 `json:"plays,omitempty"` // 0 when the count is not known
 }
 
 // Has says whether the row has a result for a treatment.

@@ -24,7 +24,7 @@ type Gate struct {
 	limits      Limits
 	refusals    *rate.Limiter
 	draining    atomic.Bool
-	arrived     atomic.Uint64 // This counts plans and reports.
+	arrived     atomic.Uint64 // plans and reports
 	reportSlots quota
 	clients     clientBuckets
 }

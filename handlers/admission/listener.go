@@ -15,7 +15,7 @@ import (
 type evictingListener struct {
 	socket *net.TCPListener
 	limit  int
-	clock  atomic.Uint64 // It ticks with each new connection.
+	clock  atomic.Uint64 // ticks with each new connection
 
 	mu   sync.Mutex
 	open map[*connection]struct{}
@@ -24,12 +24,12 @@ type evictingListener struct {
 // connection is written by the goroutine that serves it, and read by the one that accepts.
 type connection struct {
 	*net.TCPConn
-	lastUsed   atomic.Uint64 // This is the listener's clock when a request last started or finished.
-	credential atomic.Uint32 // This is the request's own during a request, and otherwise the best.
-	best       Credential    // This is the strongest that any of its requests has shown.
+	lastUsed   atomic.Uint64 // the listener's clock when a request last started or finished
+	credential atomic.Uint32 // the request's own during a request, and otherwise the best
+	best       Credential    // that any of its requests has shown
 
 	// Only the serving goroutine uses these, for SendJSON.
-	held    *bytes.Buffer // It is nil if no part of an answer waits to be sent.
+	held    *bytes.Buffer // nil if no part of an answer waits to be sent
 	holding bool
 }
 

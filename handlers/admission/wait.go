@@ -21,17 +21,18 @@ type Wait struct {
 // WaitMeter measures how long requests wait for the processor. They queue in the
 // kernel, where no handler can count them, so it sends a byte through the same queue.
 type WaitMeter struct {
-	log      *slog.Logger
-	openPipe func() (r, w *os.File, err error)
-	epoch    time.Time
-	usual    atomic.Int64 // This is the last byte's wait, or 0 unless the queue has lasted.
-	sent     atomic.Int64 // This is when the byte now in the queue was sent, since epoch.
-	down     atomic.Bool
+	log        *slog.Logger
+	openPipe   func() (r, w *os.File, err error)
+	retryAfter time.Duration
+	epoch      time.Time
+	usual      atomic.Int64 // the last byte's wait, or 0 unless the queue has lasted
+	sent       atomic.Int64 // when the byte now in the queue was sent, since epoch
+	down       atomic.Bool
 }
 
 // NewWaitMeter returns a meter that reads zero until it is run.
 func NewWaitMeter(log *slog.Logger) *WaitMeter {
-	return &WaitMeter{log: log, openPipe: os.Pipe, epoch: time.Now()}
+	return &WaitMeter{log: log, openPipe: os.Pipe, retryAfter: time.Second, epoch: time.Now()}
 }
 
 // Wait is for a request whose turn has come. That was ahead of the byte, so it has waited at least as long.
@@ -52,7 +53,7 @@ func (m *WaitMeter) Run(ctx context.Context) {
 		err := m.measure(ctx)
 		m.usual.Store(0)
 		m.setFault(err)
-		sleep(ctx, time.Second)
+		sleep(ctx, m.retryAfter)
 	}
 }
 

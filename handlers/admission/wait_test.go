@@ -16,9 +16,12 @@ func TestAFailedPipeIsLoggedShownAndReplaced(t *testing.T) {
 	var log bytes.Buffer
 	m := NewWaitMeter(slog.New(slog.NewTextHandler(&log, nil)))
 	writers, opened := make(chan *os.File, 3), 0
+	seenDown := make(chan struct{})
+	m.retryAfter = time.Millisecond
 	m.openPipe = func() (r, w *os.File, err error) {
 		opened++
 		if opened == 2 {
+			<-seenDown
 			return nil, nil, errors.New("too many open files")
 		}
 		r, w, err = os.Pipe()
@@ -38,6 +41,7 @@ func TestAFailedPipeIsLoggedShownAndReplaced(t *testing.T) {
 	}
 	(<-writers).Close()
 	await(false)
+	close(seenDown)
 	await(true)
 	stop()
 	running.Wait()

@@ -18,12 +18,12 @@ import (
 // but for Events and Regions, and Plays only if plays are reported.
 type Service struct {
 	Model     bandwidth.Model
-	Patience  rerank.Patience // Plans assume it unless the policy has one.
+	Patience  rerank.Patience // assumed unless the policy has one
 	Rollout   playback.Rollout
 	Histories Histories
 	Regions   Regions
 	Plays     Ledger
-	Events    *eventlog.Log // It is nil for no event log.
+	Events    *eventlog.Log // nil for no event log
 	Now       func() time.Time
 
 	// Policy gives the current one, and must not wait.

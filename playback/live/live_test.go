@@ -23,6 +23,11 @@ import (
 	"feedfit/playback/tuning"
 )
 
+func TestMain(m *testing.M) {
+	valkeytest.Overlap(8)
+	m.Run()
+}
+
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -12,7 +12,7 @@ type pacer struct {
 	traffic *atomic.Uint64
 	// leastShare is the least share of time that the work gets, however long a busy processor makes each sleep.
 	leastShare float64
-	hurry      bool // hurry turns sleeping off.
+	hurry      bool // turns sleeping off
 
 	seen           uint64
 	rested, busyAt time.Time

@@ -42,14 +42,12 @@ func OpenFile(db *bolt.DB, capacity int) (*File, error) {
 	f := &File{db: db, capacity: capacity}
 	f.counts.inWindow, f.journal.keys = map[window]*[256]int32{}, map[DedupKey]bool{}
 	return f, db.View(func(tx *bolt.Tx) error {
-		boltfile.Scan(tx, entriesBucket, nil, func(_, _ []byte) bool {
+		for range boltfile.Scan(tx, entriesBucket, nil) {
 			f.entries++
-			return true
-		})
-		scanIndex(tx, nil, func(key DedupKey) bool {
-			f.counts.add(key, 1)
-			return true
-		})
+		}
+		for id, client := range boltfile.Scan(tx, indexBucket, nil) {
+			f.counts.add(ParseKey(id, client), 1)
+		}
 		for _, key := range readJournal(tx) {
 			f.remember(key)
 		}
@@ -186,21 +184,21 @@ type Snapshot struct{ Tx *bolt.Tx }
 // Read does what Log.Read does, within the transaction.
 func (s Snapshot) Read(after playback.Cursor) (entries []playback.Entry, more bool, err error) {
 	left := 10_000 // bytes, or about 100 plays, since nothing makes way for plans during a read
-	for partition := 0; partition < len(after) && left > 0 && err == nil; partition++ {
-		boltfile.Scan(s.Tx, entriesBucket, entryKey(partition, after[partition]+1), func(key, stored []byte) bool {
+	for partition, position := range after {
+		for key, stored := range boltfile.Scan(s.Tx, entriesBucket, entryKey(partition, position+1)) {
 			if int(key[0]) != partition {
-				return false
+				break
 			}
 			entry := playback.Entry{Partition: partition, Position: binary.BigEndian.Uint64(key[1:])}
 			if !decode(&entry, stored) {
-				err = errDamaged
-				return false
+				return entries, false, errDamaged
 			}
-			entries, left = append(entries, entry), left-len(stored)
-			return left > 0
-		})
+			if entries, left = append(entries, entry), left-len(stored); left <= 0 {
+				return entries, true, nil
+			}
+		}
 	}
-	return entries, left <= 0, err
+	return entries, false, nil
 }
 
 // Position gives a position that no entry or cursor is past.

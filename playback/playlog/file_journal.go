@@ -26,14 +26,13 @@ type journal struct {
 
 // readJournal leaves out the keys that have been indexed.
 func readJournal(tx *bolt.Tx) (keys []DedupKey) {
-	boltfile.Scan(tx, journalBucket, nil, func(_, record []byte) bool {
+	for _, record := range boltfile.Scan(tx, journalBucket, nil) {
 		for key := range slices.Chunk(record, idBytes+4) {
 			if boltfile.Get(tx, indexBucket, key[:idBytes]) == nil {
 				keys = append(keys, ParseKey(key, key[idBytes:]))
 			}
 		}
-		return true
-	})
+	}
 	return keys
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
 	"feedfit/playback"
 	"feedfit/playback/internal/boltfile"
 )
@@ -45,10 +43,6 @@ func (f *File) forget(keys []DedupKey) {
 		delete(f.journal.keys, key)
 		f.counts.add(key, -1)
 	}
-}
-
-func scanIndex(tx *bolt.Tx, from []byte, visit func(DedupKey) bool) {
-	boltfile.Scan(tx, indexBucket, from, func(id, client []byte) bool { return visit(ParseKey(id, client)) })
 }
 
 func compareIDs(a, b DedupKey) int {
@@ -109,16 +103,20 @@ func (f *File) Prune(sample Sample, now time.Time) error {
 		f.journal.beginRun(w.Tx)
 		indexed = f.journal.index(w, len(f.journal.run))
 		swept, last := 0, slices.Max(due)
-		scanIndex(w.Tx, from, func(key DedupKey) bool {
+		for id, client := range boltfile.Scan(w.Tx, indexBucket, from) {
+			key := ParseKey(id, client)
 			in := windowOf(int64(key.Expires))
-			if swept == mostSwept {
+			if in > last {
+				break
+			}
+			if swept++; swept > mostSwept {
 				next = key.id()
-			} else if in < first || levelOf(key.Client) < sample.floor(in) {
+				break
+			}
+			if in < first || levelOf(key.Client) < sample.floor(in) {
 				dropped = append(dropped, key)
 			}
-			swept++
-			return next == nil && in <= last
-		})
+		}
 		for _, key := range dropped {
 			w.Put(indexBucket, key.id(), nil)
 		}
@@ -133,18 +131,20 @@ func (f *File) Prune(sample Sample, now time.Time) error {
 }
 
 // Keys gives every dedup key, a few at a time.
-func (s Snapshot) Keys(take func([]DedupKey) error) (err error) {
+func (s Snapshot) Keys(take func([]DedupKey) error) error {
 	const batchSize = 1000
 	keys := readJournal(s.Tx)
-	scanIndex(s.Tx, nil, func(key DedupKey) bool {
+	for id, client := range boltfile.Scan(s.Tx, indexBucket, nil) {
 		if len(keys) >= batchSize {
-			err, keys = take(keys), nil
+			if err := take(keys); err != nil {
+				return err
+			}
+			keys = nil
 		}
-		keys = append(keys, key)
-		return err == nil
-	})
-	if err != nil || keys == nil {
-		return err
+		keys = append(keys, ParseKey(id, client))
+	}
+	if keys == nil {
+		return nil
 	}
 	return take(keys)
 }

@@ -16,12 +16,12 @@ const grace = time.Minute
 // too. For the same reason, the level can fall only for tickets that are yet to be issued. The zero value keeps
 // everyone. A Sample is stored as JSON.
 type Sample struct {
-	Steps []Step `json:"steps"` // Steps are in order of rising time and falling level.
+	Steps []Step `json:"steps"` // in order of rising time and falling level
 }
 
 // Step is the level for tickets that expire from some time on.
 type Step struct {
-	From  int64 `json:"from"` // From is in Unix seconds.
+	From  int64 `json:"from"` // in Unix seconds
 	Level uint8 `json:"level"`
 }
 
@@ -72,7 +72,7 @@ func (s Sample) floor(w window) uint8 { return s.levelAt(int64(w+1)*windowSecond
 // Usage describes the last day's plays.
 type Usage struct {
 	Kept    int
-	Offered float64 // Offered estimates how many plays would have been kept with no sampling.
+	Offered float64 // about how many would have been kept with no sampling
 }
 
 func (u *Usage) add(keys int, floor uint8) {

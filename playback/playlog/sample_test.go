@@ -71,6 +71,7 @@ func TestAKeyKeepsItsBucketAndLevelThroughValkey(t *testing.T) {
 func TestDamagedPlaysAreRefused(t *testing.T) {
 	play := playback.Play{Viewing: playback.Viewing{Bytes: playback.Optional{Known: true}}}
 	play.Device = "phone"
+	const tailBytes = 14
 	whole := appendPlay(nil, &play)
 	for length := 1; length < len(whole)-tailBytes; length++ { // A reader can do without the tail.
 		cut := append([]byte(nil), whole[:length]...)

@@ -33,28 +33,33 @@ func (v *Valkey) Position() (position uint64, err error) {
 }
 
 // Keys gives every dedup key, a few at a time. It may give one twice.
-func (v *Valkey) Keys(take func([]DedupKey) error) error {
-	for _, name := range keySetNames {
-		for cursor := ""; cursor != "0"; {
-			results, err := v.pipeline(bulkTimeout, []command{{"ZSCAN", name, []string{max(cursor, "0"), "COUNT", "1000"}}})
-			if err != nil {
-				return err
-			}
-			page, err := results[0].AsScanEntry()
-			var keys []DedupKey
-			for pair := range slices.Chunk(page.Elements, 2) {
-				keys = append(keys, parseMember(pair[0], pair[1]))
-			}
-			if err == nil && keys != nil {
-				err = take(keys)
-			}
-			if err != nil {
-				return err
-			}
-			cursor = strconv.FormatUint(page.Cursor, 10)
+func (v *Valkey) Keys(take func([]DedupKey) error) (err error) {
+	for i := 0; i < len(keySetNames) && err == nil; i++ {
+		err = v.ScanKeys(keySetNames[i], parseMember, take)
+	}
+	return err
+}
+
+// ScanKeys is Keys for one sorted set.
+func (v *Valkey) ScanKeys(set string, parse func(member, score string) DedupKey, take func([]DedupKey) error) error {
+	for cursor := uint64(0); ; {
+		args := []string{strconv.FormatUint(cursor, 10), "COUNT", "1000"}
+		results, err := v.pipeline(bulkTimeout, []command{{"ZSCAN", set, args}})
+		if err != nil {
+			return err
+		}
+		page, err := results[0].AsScanEntry()
+		var keys []DedupKey
+		for pair := range slices.Chunk(page.Elements, 2) {
+			keys = append(keys, parse(pair[0], pair[1]))
+		}
+		if err == nil && keys != nil {
+			err = take(keys)
+		}
+		if cursor = page.Cursor; err != nil || cursor == 0 {
+			return err
 		}
 	}
-	return nil
 }
 
 // parseMember gives a key whose client has the right bucket and level, which is all that is kept of it.

@@ -19,7 +19,7 @@ import (
 // connection is a client that can be replaced while others use it.
 type connection struct {
 	options valkey.ClientOption
-	client  atomic.Pointer[valkey.Client] // The client is nil until Valkey has first been reached.
+	client  atomic.Pointer[valkey.Client] // nil until Valkey has first been reached
 }
 
 var errNeverReached = errors.New("not yet reached")

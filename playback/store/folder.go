@@ -24,9 +24,9 @@ const (
 )
 
 const (
-	documentsBucket = "documents" // This bucket maps a document's name to its JSON.
-	settingsBucket  = "settings"  // This bucket maps a setting's Name to its JSON.
-	formatKey       = "format"    // This key is in boltfile.Meta.
+	documentsBucket = "documents" // JSON by name
+	settingsBucket  = "settings"  // JSON by Name
+	formatKey       = "format"    // in boltfile.Meta
 )
 
 // ErrInUse means that another process has the folder open.
@@ -200,10 +200,9 @@ func WriteWhole(path string, write func(io.Writer) error, place func(temp, path 
 // Changed names every document, since only this process saves them and it asks only at its start.
 func (f *Folder) Changed(int64) (names []string, err error) {
 	err = f.db.View(func(tx *bolt.Tx) error {
-		boltfile.Scan(tx, documentsBucket, nil, func(name, _ []byte) bool {
+		for name := range boltfile.Scan(tx, documentsBucket, nil) {
 			names = append(names, string(name))
-			return true
-		})
+		}
 		return nil
 	})
 	return names, err

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,23 +30,14 @@ func exportFile(db *bolt.DB, w io.Writer) error {
 
 func emitFile(tx *bolt.Tx, out emit) (err error) {
 	if boltfile.Number(tx, formatKey) == 1 {
-		err = emitFormat1File(tx, func(r record) error {
-			if r.Document != nil { // The scan below emits it with the other documents.
-				return nil
-			}
-			return out(r)
-		})
+		err = emitFormat1File(tx, out)
 	}
-	scan := func(bucket string, wrap func(*document) record) {
-		boltfile.Scan(tx, bucket, nil, func(name, body []byte) bool {
-			if err == nil {
-				err = out(wrap(&document{string(name), body}))
-			}
-			return err == nil
-		})
+	for name, body := range boltfile.Scan(tx, settingsBucket, nil) {
+		err = cmp.Or(err, out(record{Setting: &document{string(name), body}}))
 	}
-	scan(settingsBucket, func(d *document) record { return record{Setting: d} })
-	scan(documentsBucket, func(d *document) record { return record{Document: d} })
+	for name, body := range boltfile.Scan(tx, documentsBucket, nil) {
+		err = cmp.Or(err, out(record{Document: &document{string(name), body}}))
+	}
 	return err
 }
 

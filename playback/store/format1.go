@@ -1,10 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
-	"slices"
-	"strconv"
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
@@ -20,11 +19,11 @@ import (
 // format1Fields are the records that only format 1 has.
 type format1Fields struct {
 	Batch *format1Batch `json:"plays,omitempty"`
-	Marks [][3]uint64   `json:"marks,omitempty"` // Each mark is a ticket's expiry, its serial, and its client's bucket.
+	Marks [][3]uint64   `json:"marks,omitempty"` // each a ticket's expiry, its serial, and its client's bucket
 }
 
 type format1Batch struct {
-	Last  uint64 `json:"last"` // Last is the number of the batch's last play.
+	Last  uint64 `json:"last"` // the number of its last play
 	Plays []struct {
 		playback.Play
 		Bucket uint8 `json:"lane"`
@@ -49,21 +48,22 @@ func fromFormat1(out emit) emit {
 			}
 			return out(record{Keys: keys})
 		case r.Document != nil && r.Document.Name == "state":
-			var controls struct {
-				Paused bool            `json:"paused"`
-				Bans   json.RawMessage `json:"bans,omitempty"`
-				Pins   json.RawMessage `json:"pins,omitempty"`
-			}
-			if json.Unmarshal(r.Document.Body, &controls) != nil {
-				return errInvalidRecord
-			}
-			body, _ := json.Marshal(controls) // Values that were just unmarshalled always marshal.
-			if err := out(record{Setting: &document{Commands.String(), body}}); err != nil {
+			if err := emitFormat1Commands(r.Document.Body, out); err != nil {
 				return err
 			}
 		}
 		return out(r)
 	}
+}
+
+// emitFormat1Commands takes the document named state.
+func emitFormat1Commands(state []byte, out emit) error {
+	var fields object
+	if json.Unmarshal(state, &fields) != nil {
+		return errInvalidRecord
+	}
+	body, _ := json.Marshal(fields.only("paused bans pins")) // Values that were just unmarshalled always marshal.
+	return out(record{Setting: &document{Commands.String(), body}})
 }
 
 // emit puts the batch in the first partition, at the number of its first play. A document records the number of its own
@@ -89,15 +89,14 @@ const format1PlaysBucket = "plays"
 
 // emitFormat1File gives what a file of format 1 keeps differently. Its dedup keys need no change.
 func emitFormat1File(tx *bolt.Tx, out emit) (err error) {
-	boltfile.Scan(tx, format1PlaysBucket, nil, func(last, plays []byte) bool {
-		err = emitFormat1Batch(binary.BigEndian.Uint64(last), plays, out)
-		return err == nil
-	})
-	if state := boltfile.Get(tx, documentsBucket, []byte("state")); state != nil && err == nil {
-		err = fromFormat1(out)(record{Document: &document{"state", slices.Clone(state)}})
+	for last, plays := range boltfile.Scan(tx, format1PlaysBucket, nil) {
+		err = cmp.Or(err, emitFormat1Batch(binary.BigEndian.Uint64(last), plays, out))
 	}
-	if last := boltfile.Number(tx, "last"); last > 0 && err == nil {
-		err = out(record{Position: last})
+	if state := boltfile.Get(tx, documentsBucket, []byte("state")); state != nil {
+		err = cmp.Or(err, emitFormat1Commands(state, out))
+	}
+	if last := boltfile.Number(tx, "last"); last > 0 {
+		err = cmp.Or(err, out(record{Position: last}))
 	}
 	return err
 }
@@ -147,25 +146,9 @@ func (l format1Log) Position() (uint64, error) {
 }
 
 func (l format1Log) Keys(take func([]playlog.DedupKey) error) error {
-	for cursor := uint64(0); ; {
-		answer, err := l.command("ZSCAN", format1MarksKey, strconv.FormatUint(cursor, 10), "COUNT", "2000")
-		if err != nil {
-			return err
-		}
-		page, err := answer.AsScanEntry()
-		var keys []playlog.DedupKey
-		for pair := range slices.Chunk(page.Elements, 2) {
-			member := []byte(pair[0])
-			keys = append(keys, playlog.ParseKey(member, member[len(member)-1:]))
-		}
-		if err == nil && keys != nil {
-			err = take(keys)
-		}
-		cursor = page.Cursor
-		if err != nil || cursor == 0 {
-			return err
-		}
-	}
+	return l.log.ScanKeys(format1MarksKey, func(member, _ string) playlog.DedupKey {
+		return playlog.ParseKey([]byte(member), []byte(member[len(member)-1:]))
+	}, take)
 }
 
 // endFormat1Script takes the commands, and then the keys to delete. Those are in the same slot as KEYS.

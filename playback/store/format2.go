@@ -116,10 +116,9 @@ func upgradeFile(w *boltfile.Writer) (err error) {
 		added = append(added, r)
 		return nil
 	})
-	boltfile.Scan(w.Tx, documentsBucket, nil, func(name, body []byte) bool {
+	for name, body := range boltfile.Scan(w.Tx, documentsBucket, nil) {
 		err = cmp.Or(err, add(record{Document: &document{string(name), body}}))
-		return err == nil
-	})
+	}
 	for _, r := range added {
 		putRecord(w, r)
 	}

@@ -25,7 +25,7 @@ type record struct {
 	Entry    *playback.Entry    `json:"entry,omitempty"`
 	Document *document          `json:"document,omitempty"`
 	Setting  *document          `json:"setting,omitempty"`
-	Position uint64             `json:"position,omitempty"` // No entry, and no document's cursor, is past Position.
+	Position uint64             `json:"position,omitempty"` // which no entry, and no document's cursor, is past
 	Keys     []playlog.DedupKey `json:"dedup_keys,omitempty"`
 	// End closes the export with a checksum of the records before it.
 	End string `json:"end,omitempty"`
@@ -55,7 +55,7 @@ func writeKeyLine(w io.Writer, keys []byte) error {
 
 // Export is an export that is being read.
 type Export struct {
-	Keys string // Keys is the text of the ticket keys, or "" if the input does not begin with them.
+	Keys string // the text of the ticket keys, or "" if the input does not begin with them
 	in   *json.Decoder
 }
 

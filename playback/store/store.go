@@ -52,10 +52,10 @@ type Name int
 
 // These are the settings.
 const (
-	Keys     Name = iota // Keys holds the text of the ticket keys.
-	Files                // Files holds the catalogue and the trial file.
-	Commands             // Commands holds the standing effect of operators' commands.
-	Sample               // Sample says whose plays are kept.
+	Keys     Name = iota // the text of the ticket keys
+	Files                // the catalogue and the trial file
+	Commands             // the standing effect of operators' commands
+	Sample               // whose plays are kept
 
 	// Names is the number of settings.
 	Names
@@ -67,7 +67,7 @@ func (n Name) String() string { return [...]string{"keys", "files", "commands", 
 // Setting is a value that replicas share.
 type Setting struct {
 	Body    []byte
-	Version int64 // Version rises with each change.
+	Version int64 // rises with each change
 	// Origin is when the first version was written. If two differ, the store was emptied, and the
 	// later one comes from a replica that never saw the earlier.
 	Origin int64
@@ -96,7 +96,7 @@ type Head struct {
 // Write is a set of documents to save. A nil document is deleted.
 type Write struct {
 	Documents      map[string][]byte
-	From, Revision int64 // The write takes the store from revision From to Revision.
+	From, Revision int64 // the store's, before and after
 	Origin         int64
 	// Seize is for a replica that has what the store has lost. It takes the lease from whoever has it,
 	// and deletes any documents of another origin.

@@ -26,6 +26,11 @@ import (
 
 var now = time.Unix(1_800_000_000, 0)
 
+func TestMain(m *testing.M) {
+	valkeytest.Overlap(8)
+	m.Run()
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

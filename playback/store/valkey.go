@@ -21,7 +21,7 @@ import (
 type Valkey struct {
 	connection
 	log      *playlog.Valkey
-	id       string // id names this replica.
+	id       string // this replica's
 	down     atomic.Bool
 	nodes    nodes       // only for the goroutine that watches
 	evicts   atomic.Bool // some node may evict plays
@@ -34,12 +34,11 @@ type Valkey struct {
 const (
 	keyPrefix = "feedfit:{state}:"
 
-	metaKey      = keyPrefix + "meta"      // This hash holds the format, the lease and the settings.
-	documentsKey = keyPrefix + "documents" // This hash holds the documents by name.
-	// This sorted set scores each document's name by the revision that last wrote it.
-	revisionsKey = keyPrefix + "revisions"
-	replicasKey  = keyPrefix + "replicas" // This sorted set scores each settled replica by when it is presumed dead.
-	termsKey     = keyPrefix + "terms"    // This one does so for every replica, by its id, a space and its terms.
+	metaKey      = keyPrefix + "meta"      // a hash of the format, the lease and the settings
+	documentsKey = keyPrefix + "documents" // a hash by name
+	revisionsKey = keyPrefix + "revisions" // documents' names, scored by the revision that last wrote each
+	replicasKey  = keyPrefix + "replicas"  // settled replicas, scored by when each is presumed dead
+	termsKey     = keyPrefix + "terms"     // likewise for every replica, as its id, a space and its terms
 )
 
 var stateKeys = []string{metaKey, documentsKey, revisionsKey, replicasKey, termsKey}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"runtime/debug"
 	"time"
@@ -155,12 +156,14 @@ func Get(tx *bolt.Tx, bucket string, key []byte) []byte {
 	return nil
 }
 
-// Scan visits a bucket's entries from a key on, while visit returns true.
-func Scan(tx *bolt.Tx, bucket string, from []byte, visit func(key, value []byte) bool) {
-	if b := tx.Bucket([]byte(bucket)); b != nil {
-		cursor := b.Cursor()
-		for key, value := cursor.Seek(from); key != nil && visit(key, value); {
-			key, value = cursor.Next()
+// Scan yields a bucket's keys and values, from a key on.
+func Scan(tx *bolt.Tx, bucket string, from []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, value []byte) bool) {
+		if b := tx.Bucket([]byte(bucket)); b != nil {
+			cursor := b.Cursor()
+			for key, value := cursor.Seek(from); key != nil && yield(key, value); {
+				key, value = cursor.Next()
+			}
 		}
 	}
 }
@@ -230,13 +233,12 @@ func (w *Writer) PutNumber(key string, n uint64) {
 // DeleteRange deletes the keys from first to last inclusive, and counts them. A nil last means no end.
 func (w *Writer) DeleteRange(bucket string, first, last []byte) int {
 	var keys [][]byte
-	Scan(w.Tx, bucket, first, func(key, _ []byte) bool {
-		inside := last == nil || bytes.Compare(key, last) <= 0
-		if inside {
-			keys = append(keys, key)
+	for key := range Scan(w.Tx, bucket, first) {
+		if last != nil && bytes.Compare(key, last) > 0 {
+			break
 		}
-		return inside
-	})
+		keys = append(keys, key)
+	}
 	for _, key := range keys {
 		w.Put(bucket, key, nil)
 	}

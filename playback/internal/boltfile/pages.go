@@ -35,7 +35,7 @@ var native = binary.NativeEndian
 type pages struct {
 	file *os.File
 	size uint64
-	seen []bool // seen is indexed by page id.
+	seen []bool // by page id
 }
 
 func checkPages(tx *bolt.Tx) error {
