@@ -351,8 +351,11 @@ func BenchmarkFullRuns(b *testing.B) {
 	b.Run("save", func(b *testing.B) {
 		for b.Loop() {
 			w.group.Lost()
-			b.ReportMetric(float64(w.group.UnsavedBytes())/1e6, "MB")
-			w.save(b)
+			bytes := 0
+			for _, text := range w.save(b) {
+				bytes += len(text)
+			}
+			b.ReportMetric(float64(bytes)/1e6, "MB")
 		}
 	})
 	b.Run("new-client", func(b *testing.B) {

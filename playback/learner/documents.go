@@ -17,7 +17,6 @@ type Document struct {
 
 	name   string
 	stored bool
-	bytes  int    // when it was last saved or loaded
 	taking uint64 // the number of the last entry that it took
 }
 
@@ -91,7 +90,7 @@ func (ds *Documents) Decode(name string, text []byte, s Stored) error {
 		if !s.Valid() {
 			return errors.New("its parts do not fit together")
 		}
-		d.stored, d.bytes = true, len(text)
+		d.stored = true
 		ds.cursor.Lower(&d.Folded)
 	}
 	ds.forget(name)
@@ -118,17 +117,6 @@ func (ds *Documents) UnsavedNames() []string { return Order(slices.Collect(maps.
 // Unsaved says whether the store lacks something of a document.
 func (ds *Documents) Unsaved(name string) bool { return ds.unsaved[name] }
 
-// UnsavedBytes is about how much a checkpoint would save.
-func (ds *Documents) UnsavedBytes() (bytes int) {
-	const least = 5000
-	for name := range ds.unsaved {
-		if s := ds.all[name]; s != nil {
-			bytes += max(least, s.document().bytes)
-		}
-	}
-	return bytes
-}
-
 // Encode gives a document's JSON, or nil if it is to be deleted.
 func (ds *Documents) Encode(name string) ([]byte, error) {
 	s := ds.all[name]
@@ -141,11 +129,11 @@ func (ds *Documents) Encode(name string) ([]byte, error) {
 
 // Saved notes that the store has what Encode gave. Nothing may have changed since.
 func (ds *Documents) Saved(documents map[string][]byte) {
-	for name, text := range documents {
+	for name := range documents {
 		delete(ds.unsaved, name)
 		delete(ds.urgent, name)
 		if s := ds.all[name]; s != nil {
-			s.document().stored, s.document().bytes = true, len(text)
+			s.document().stored = true
 		}
 	}
 }

@@ -21,6 +21,7 @@ type documents struct {
 	checkpoint   *checkpoint // nil unless one is under way
 	checkpointAt time.Time
 	unsavedPlays int // folded in, and not covered by a checkpoint
+	savedBytes   int // since the last checkpoint began
 }
 
 // checkpoint saves every document that has changed, a few in each round, so that the log can be trimmed.
@@ -121,19 +122,19 @@ func (w *worker) load() error {
 	return nil
 }
 
-// checkpointDue weighs the cost of saving against that of replaying the log. A store
+// checkpointDue weighs the cost of the last saves against that of replaying the log. A store
 // that refuses plays may be full, and a checkpoint frees the log.
 func (w *worker) checkpointDue() bool {
 	const every, leastPlays, bytesPerPlay, mostPlays = 5 * time.Minute, 50_000, 200, 500_000
 	age := w.Now().Sub(w.checkpointAt)
-	return w.unsavedPlays > leastPlays && w.unsavedPlays > min(w.group.UnsavedBytes()/bytesPerPlay, mostPlays) ||
+	return w.unsavedPlays > min(max(leastPlays, w.savedBytes/bytesPerPlay), mostPlays) ||
 		w.unsavedPlays > 0 && (age > every || !w.Store.Up() && age > time.Second)
 }
 
 // save writes a few documents, the urgent ones first, and says whether more are waiting.
 func (w *worker) save(everything bool) (more bool, err error) {
 	if w.checkpoint == nil && (everything || w.checkpointDue()) {
-		w.checkpoint = &checkpoint{w.group.Cursor(), w.unsavedPlays, w.group.UnsavedNames()}
+		w.checkpoint, w.savedBytes = &checkpoint{w.group.Cursor(), w.unsavedPlays, w.group.UnsavedNames()}, 0
 	}
 	urgent, c := w.group.UrgentNames(), cmp.Or(w.checkpoint, new(checkpoint))
 	names := slices.Concat(urgent, c.left[:min(len(c.left), documentsPerWrite)])
@@ -161,7 +162,8 @@ func (w *worker) write(names []string, from int64, seize bool) (written int, err
 	write := store.Write{
 		Documents: map[string][]byte{}, From: from, Revision: revision, Origin: cmp.Or(w.origin, revision), Seize: seize,
 	}
-	for bytes := 0; written < min(len(names), documentsPerWrite) && bytes < bytesPerWrite; written++ {
+	bytes := 0
+	for ; written < min(len(names), documentsPerWrite) && bytes < bytesPerWrite; written++ {
 		if name := names[written]; w.group.Unsaved(name) {
 			if write.Documents[name], err = w.group.Encode(name); err != nil {
 				return 0, err
@@ -174,7 +176,7 @@ func (w *worker) write(names []string, from int64, seize bool) (written int, err
 		return 0, unavailable(err)
 	}
 	w.group.Saved(write.Documents)
-	w.origin, w.revision = write.Origin, revision
+	w.origin, w.revision, w.savedBytes = write.Origin, revision, w.savedBytes+bytes
 	return written, nil
 }
 
