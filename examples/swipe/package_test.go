@@ -13,8 +13,6 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/cdproto/cdp"
-	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"feedfit/loadtest/valkeytest"
@@ -59,9 +57,6 @@ func newTestTab(t testing.TB, fixtures http.Handler) *tab {
 	b := newTab(t)
 	b.do(chromedp.EmulateViewport(64, 64), chromedp.ExposeFunc("setHidden", b.setHidden),
 		chromedp.ExposeFunc("click", b.click), chromedp.Navigate(serve(t, fixtures).URL+"/test/"))
-	// The browser would otherwise copy every answer, and tell of it.
-	_, err := chromedp.Call(b.ctx, network.Disable, cdp.Empty{})
-	must(t, err)
 	return b
 }
 

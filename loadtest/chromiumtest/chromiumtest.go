@@ -6,6 +6,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/css"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 
 	"feedfit/loadtest/valkeytest"
@@ -27,6 +30,12 @@ func NewTab(t testing.TB) context.Context {
 	if err := chromedp.Do(tab); err != nil {
 		t.Fatal(err)
 	}
+	// chromedp asks to hear of every request and style sheet, and the browser would keep a copy of each.
+	for _, command := range []string{network.Disable.Method, css.Disable.Method} {
+		if err := chromedp.FromContext(tab).Target.Call(tab, command, cdp.Empty{}, nil); err != nil {
+			t.Fatal(err)
+		}
+	}
 	return tab
 }
 
@@ -39,6 +48,7 @@ func useBrowser(t testing.TB) context.Context {
 	if browser.tabs == 0 {
 		options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program),
 			chromedp.NoSandbox, chromedp.DisableGPU, chromedp.IgnoreCertErrors,
+			chromedp.Flag("disable-smooth-scrolling", true),
 			chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
 			chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 			// Like Safari, it then grants sound to an element, and not to a page.

@@ -2,6 +2,7 @@
 
 import {
   between,
+  bufferedSeconds,
   encodeOf,
   equal,
   newLink,
@@ -13,6 +14,12 @@ import {
   until,
 } from './helpers.js';
 
+let feed;
+
+const describe = ({ video, element, fetching, wantsSegment, fetchedMs }) =>
+  `${video.url}: ready state ${element.readyState} at ${element.currentTime} s of ${bufferedSeconds(element)} s, ` +
+  JSON.stringify({ fetching, wantsSegment, fetchedMs });
+
 async function playsEachKindAndReports() {
   const [link, tickets, log] = [await newLink(6000), await newTickets(), newReportLog()];
   const videos = [
@@ -23,7 +30,7 @@ async function playsEachKindAndReports() {
     { url: `${link}/odd/muxed.m3u8`, duration_ms: 4000, size_bytes: 200_000 },
     await encodeOf(link, 'mp4'), // in the first one's element
   ].map((video, i) => ({ ...video, ticket: tickets[i] }));
-  const { feed } = await playList(videos, { reportUrl: log.url });
+  ({ feed } = await playList(videos, { reportUrl: log.url }));
   do {
     const { video, viewing, element } = feed.current;
     if (video.kind === 'image') await until('the image is watched', () => viewing.metrics().watch_ms > 100);
@@ -31,7 +38,9 @@ async function playsEachKindAndReports() {
     else await playedTo(feed, video === videos[0] ? 1.3 : 0.3);
     equal('it has a picture', element.videoWidth > 0 || element.poster !== '', true);
     const next = feed.upcoming[0];
-    if (next?.hls) await until('the next is preloaded', () => next.element.readyState >= element.HAVE_FUTURE_DATA);
+    if (!next?.hls) continue;
+    feed.pause(); // On a busy machine, the playing video may need the link for all of its length.
+    await until('the next is preloaded', () => next.element.readyState >= element.HAVE_FUTURE_DATA);
   } while (feed.next());
   feed.close();
   await until('all are reported', async () => (await log.plays()).length === videos.length);
@@ -44,5 +53,8 @@ async function playsEachKindAndReports() {
   return `passed in ${navigator.userAgent}`;
 }
 
-const verdict = await run(playsEachKindAndReports).catch((error) => `failed: ${error}\n${error?.stack}`);
+const verdict = await run(playsEachKindAndReports).catch((error) => {
+  const clips = feed?.current ? [feed.current, ...feed.upcoming] : [];
+  return [`failed: ${error}`, error?.stack, ...clips.map(describe)].join('\n');
+});
 fetch('/verdict', { method: 'POST', body: verdict });

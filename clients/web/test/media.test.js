@@ -65,16 +65,18 @@ export async function otherFormsOfMP4PlayToTheirEndAndLoop() {
 
 export async function anMP4WhoseStartTheBrowserDroppedIsFetchedAgain() {
   const buffers = [];
+  let source;
   const { addSourceBuffer } = MediaSource.prototype;
   MediaSource.prototype.addSourceBuffer = function (type) {
+    source = this;
     return buffers[buffers.push(addSourceBuffer.call(this, type)) - 1];
   };
   const { feed } = await playList([fileOf(`${await newLink(40_000)}/odd/index-last.mp4`)]);
   const { element } = feed.current;
-  await until('it is whole', () => bufferedSeconds(element) > 3.9 && !feed.current.wantsSegment);
+  await until('it is whole', () => source?.readyState === 'ended');
   feed.pause();
   element.currentTime = 3;
-  await until('all is buffered', () => !element.seeking && buffers.every(({ updating }) => !updating));
+  await until('it is there', () => !element.seeking);
   for (const buffer of buffers) buffer.remove(0, 1.9);
   await until('its start is gone', () => buffers.every(({ updating }) => !updating));
   element.currentTime = 0;
@@ -96,7 +98,10 @@ export async function aHeldRequestForALongSegmentIsNotTakenForAStuckOne() {
   const { hls } = feed.current;
   let aborts = 0;
   hls.on('hlsFragLoadEmergencyAborted', () => aborts++);
-  await playedTo(feed, 0.1);
+  // hls.js measures a segment once it is buffered, which on a busy machine may be after it has begun to play.
+  await new Promise((resolve) =>
+    hls.on('hlsFragBuffered', (_, { frag }) => frag.type === 'main' && frag.sn === 0 && resolve()),
+  );
   const estimate = hls.bandwidthEstimate;
   await until('the second is let go', () => requests.length === 2);
   equal("aborts, and hls.js's estimate", [aborts, hls.bandwidthEstimate], [0, estimate]);
