@@ -20,7 +20,8 @@ import (
 )
 
 // BenchmarkLatencyWhileLearning gives a plan's p99 on one core at 1,000 plans a second, at rest and beside 5,000 plays
-// a second from 1,000 devices. Each turn has 5 s at rest and 10 s of plays. It gives the turns' medians.
+// a second from 1,000 devices. Each turn has 5 s at rest and 10 s of plays.
+// The turns are pooled, so that a checkpoint counts though it falls in only one.
 // Plans have several connections, so that a stall counts for every plan that falls in it.
 func BenchmarkLatencyWhileLearning(b *testing.B) {
 	binary, w := *other, newWorkload(b, sizes[0], traffic{stream: true})
@@ -63,7 +64,7 @@ var procs = flag.String("procs", "", "GOMAXPROCS of the service in BenchmarkLate
 
 func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *target) {
 	const playsPerSecond, seconds = 5000, 10
-	p99 := func(seconds int) float64 {
+	latencies := func(seconds int) []time.Duration {
 		all := make([]time.Duration, 1000*seconds)
 		plans.atRate(b, 1000, seconds, func(conn *bufio.ReadWriter, n int) error {
 			began := time.Now()
@@ -71,9 +72,12 @@ func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *targe
 			all[n] = time.Since(began)
 			return err
 		})
+		return all
+	}
+	p99 := func(all []time.Duration) float64 {
 		return float64(slices.Sorted(slices.Values(all))[len(all)*99/100].Microseconds())
 	}
-	var resting, learning []float64
+	var resting, learning []time.Duration
 	for b.Loop() {
 		reports := make([][]byte, playsPerSecond*seconds/inReport)
 		apps.converse(b, len(reports), func(conn *bufio.ReadWriter, n int) error {
@@ -83,20 +87,20 @@ func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *targe
 			return err
 		})
 		runtime.GC()
-		resting = append(resting, p99(seconds/2))
+		resting = append(resting, latencies(seconds/2)...)
 		var reporting sync.WaitGroup
 		reporting.Go(func() {
 			apps.atRate(b, playsPerSecond/inReport, seconds, func(conn *bufio.ReadWriter, n int) error {
 				return exchange(conn, reports[n])
 			})
 		})
-		learning = append(learning, p99(seconds))
+		learning = append(learning, latencies(seconds)...)
 		reporting.Wait()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(resting), "p99-µs-at-rest")
-	b.ReportMetric(median(learning), "p99-µs-learning")
-	b.ReportMetric(median(learning)/median(resting), "learning/rest")
+	b.ReportMetric(p99(resting), "p99-µs-at-rest")
+	b.ReportMetric(p99(learning), "p99-µs-learning")
+	b.ReportMetric(p99(learning)/p99(resting), "learning/rest")
 }
 
 // atRate is converse, with jobs numbered from 0 that come at random times.

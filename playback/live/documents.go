@@ -31,8 +31,8 @@ type checkpoint struct {
 	left   []string
 }
 
-// These keep each write short, since reports wait for it.
-const documentsPerWrite, bytesPerWrite = 100, 1 << 20
+// documentsPerRound keeps a round short, since commands wait for it.
+const documentsPerRound = 100
 
 // reset forgets all that has been learnt, to load it again.
 func (w *worker) reset() {
@@ -100,7 +100,7 @@ func (w *worker) queueLoad(names []string) {
 
 // load reads the next few changed documents.
 func (w *worker) load() error {
-	names := w.unread[:min(len(w.unread), 2*documentsPerWrite)]
+	names := w.unread[:min(len(w.unread), 2*documentsPerRound)]
 	if len(names) > 0 {
 		bodies, err := w.Store.Documents(names)
 		if err != nil {
@@ -137,15 +137,17 @@ func (w *worker) save(everything bool) (more bool, err error) {
 		w.checkpoint, w.savedBytes = &checkpoint{w.group.Cursor(), w.unsavedPlays, w.group.UnsavedNames()}, 0
 	}
 	urgent, c := w.group.UrgentNames(), cmp.Or(w.checkpoint, new(checkpoint))
-	names := slices.Concat(urgent, c.left[:min(len(c.left), documentsPerWrite)])
-	if len(names) > 0 {
-		written, err := w.write(names, w.revision, false)
+	names := slices.Concat(urgent, c.left[:min(len(c.left), documentsPerRound)])
+	written := 0
+	for written < min(len(names), documentsPerRound) && (written == 0 || !w.pacer.hurry) {
+		count, err := w.write(names[written:], w.revision, false)
 		if err != nil {
 			w.pollAt = time.Time{}
 			return false, err
 		}
-		more, c.left = written < len(urgent), c.left[max(0, written-len(urgent)):]
+		written += count
 	}
+	more, c.left = written < len(urgent), c.left[max(0, written-len(urgent)):]
 	if w.checkpoint != nil && len(c.left) == 0 {
 		w.checkpoint, w.checkpointAt = nil, w.Now()
 		if err := w.host.log.Trim(c.cursor); err != nil {
@@ -162,8 +164,11 @@ func (w *worker) write(names []string, from int64, seize bool) (written int, err
 	write := store.Write{
 		Documents: map[string][]byte{}, From: from, Revision: revision, Origin: cmp.Or(w.origin, revision), Seize: seize,
 	}
-	bytes := 0
-	for ; written < min(len(names), documentsPerWrite) && bytes < bytesPerWrite; written++ {
+	bytes, mostBytes := 0, 32<<10 // Reports wait for a write, and on Valkey so do plans.
+	if w.pacer.hurry {
+		mostBytes = 1 << 20
+	}
+	for ; written < min(len(names), documentsPerRound) && bytes < mostBytes; written++ {
 		if name := names[written]; w.group.Unsaved(name) {
 			if write.Documents[name], err = w.group.Encode(name); err != nil {
 				return 0, err

@@ -211,11 +211,11 @@ func (w *worker) heartbeat() (store.Head, error) {
 	return head, unavailable(err)
 }
 
-// pause comes between calls to the learners. It sleeps less as a round goes on. Once the round is slow, it stops
+// pause comes between calls to the learners. It sleeps less as a round goes on. Once the next is due, it stops
 // sleeping, and keeps the lease.
 func (w *worker) pause() {
-	if age := time.Since(w.roundAt); age < w.Interval/2 {
-		w.pacer.leastShare = float64(age) / float64(w.Interval)
+	if age := time.Since(w.roundAt); age < w.Interval {
+		w.pacer.leastShare = float64(age) / float64(2*w.Interval)
 		w.pacer.pause()
 		return
 	}
