@@ -10,6 +10,8 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -64,6 +66,15 @@ func newViewers(t *testing.T) *viewers {
 	v := &viewers{t, data, replay.DefaultOptions(rerank.Stream), keepAlive}
 	v.options.Sessions = *viewerSessions
 	return v
+}
+
+// onASlowLink gives the same viewers on a link where even patient ones soon give up.
+func (v *viewers) onASlowLink() *viewers {
+	path := filepath.Join(v.t.TempDir(), "slow.csv")
+	must(v.t, os.WriteFile(path, []byte("trace,t_s,dur_s,mbps\nslow,0,600,0.2\n"), 0o600))
+	data, err := replay.Load(path, *viewerVideos)
+	must(v.t, err)
+	return &viewers{v.t, data, v.options, v.http}
 }
 
 // visit has the viewers numbered from first on play a session each and report it, spread over the services.
@@ -174,7 +185,7 @@ func TestThePlannerGainsFromThePatienceOfVeryPatientViewers(t *testing.T) {
 	s, stop := start(t, "--data-dir", dir)
 	planned := func(s service) string { return string(ask[json.RawMessage](t, s.Listen+"/rerank", patientRequest)) }
 	usual := planned(s)
-	v.visitUntilPatienceIsKnown(0, s)
+	v.onASlowLink().visitUntilPatienceIsKnown(0, s)
 	learnt := s.awaitPatience(t, v.options.Patience)
 	equal(t, "the plan has changed", planned(s) != usual, true)
 
