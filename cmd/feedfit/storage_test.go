@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
-	valkeytest.Overlap(8)
+	valkeytest.Overlap(6)
 	m.Run()
 }
 

@@ -35,7 +35,7 @@ var scratch struct {
 }
 
 func TestMain(m *testing.M) {
-	valkeytest.Overlap(4)
+	valkeytest.Overlap(3)
 	m.Run()
 	if scratch.feedfit != nil {
 		scratch.feedfit.stop()

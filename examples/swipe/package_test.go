@@ -26,7 +26,7 @@ func TestThePackageInChromium(t *testing.T) {
 	must(t, err)
 
 	// The tests mostly wait for video to play, so more run at once than there may be cores.
-	idle, lister := make(chan *tab, 8), newTestTab(t, fixtures)
+	idle, lister := make(chan *tab, 6), newTestTab(t, fixtures)
 	for len(idle) < cap(idle)-1 {
 		idle <- newTestTab(t, fixtures)
 	}
