@@ -6,68 +6,72 @@ import (
 	"time"
 )
 
-// batcher gathers calls that are under way together, so that they share one wait for the disk. A sync for each would
-// keep the processor, or Valkey, from the plans. The zero value is ready to use.
+// batcher gathers the reports that are under way together, so that they share a commit. One for each would keep the
+// processor from the plans. The zero value is ready to use.
 //
-// A batch waits until it has as many calls as were under way at once since the last. So callers who each await their
+// A batch waits until it has as many reports as were under way at once since the last. So callers who each await their
 // answer, be they one or many, are not delayed, and a steady stream makes one batch in each longestLinger.
-type batcher[Call any] struct {
-	sending sync.Mutex // held while a batch is sent, and meanwhile the next one grows
-
+type batcher struct {
 	mu             sync.Mutex
-	open           *batch[Call] // nil until a call joins
+	open           *batch // nil until a report joins
+	last           *batch // while it is being committed, the open one grows
 	underWay, peak int
 }
 
-type batch[Call any] struct {
-	calls []Call
-	full  *time.Timer
-	sent  chan struct{}
-	err   error
+type batch struct {
+	reports []report
+	full    *time.Timer
+	done    chan struct{}
+	err     error
 }
 
 const (
 	longestLinger = 1500 * time.Microsecond // Larger batches hold up plans with their own work.
-	enoughCalls   = 64
+	enoughReports = 64
 )
 
-var errNotSent = errors.New("the batch was not sent")
+var errCommitPanicked = errors.New("the commit did not finish")
 
-// join returns the error of send, which the first call of a batch runs for all. The caller must then call leave.
-func (b *batcher[Call]) join(call Call, send func([]Call) error) error {
-	b.mu.Lock()
-	first := b.open == nil
+// submit returns the error of commit, which the first caller of a batch runs for all.
+func (b *batcher) submit(r report, commit func([]report) error) error {
+	own, first := b.join(r)
+	defer b.leave()
 	if first {
-		b.open = &batch[Call]{full: time.NewTimer(longestLinger), sent: make(chan struct{}), err: errNotSent}
+		b.lead(own, commit)
 	}
-	own := b.open
-	own.calls = append(own.calls, call)
-	b.underWay++
-	b.peak = max(b.peak, b.underWay)
-	if len(own.calls) >= min(b.peak, enoughCalls) {
-		own.full.Reset(0)
-	}
-	b.mu.Unlock()
-	if first {
-		b.send(own, send)
-	}
-	<-own.sent
+	<-own.done
 	return own.err
 }
 
-func (b *batcher[Call]) send(own *batch[Call], send func([]Call) error) {
-	defer close(own.sent)
-	<-own.full.C
-	b.sending.Lock()
-	defer b.sending.Unlock()
+func (b *batcher) join(r report) (own *batch, first bool) {
 	b.mu.Lock()
-	b.open, b.peak = nil, b.underWay
-	b.mu.Unlock()
-	own.err = send(own.calls)
+	defer b.mu.Unlock()
+	first = b.open == nil
+	if first {
+		b.open = &batch{full: time.NewTimer(longestLinger), done: make(chan struct{}), err: errCommitPanicked}
+	}
+	b.open.reports = append(b.open.reports, r)
+	b.underWay++
+	b.peak = max(b.peak, b.underWay)
+	if len(b.open.reports) >= min(b.peak, enoughReports) {
+		b.open.full.Reset(0)
+	}
+	return b.open, first
 }
 
-// leave ends a call.
-func (b *batcher[Call]) leave() {
+func (b *batcher) lead(own *batch, commit func([]report) error) {
+	defer close(own.done)
+	<-own.full.C
+	if b.last != nil { // Only the leader of the open batch uses last.
+		<-b.last.done
+	}
+	b.mu.Lock()
+	b.open, b.last, b.peak = nil, own, b.underWay
+	b.mu.Unlock()
+	own.err = commit(own.reports)
+}
+
+func (b *batcher) leave() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.underWay--

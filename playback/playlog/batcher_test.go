@@ -9,21 +9,20 @@ import (
 
 const syncTime = 300 * time.Microsecond
 
-// slowDisk counts batches and their calls.
+// slowDisk counts commits and their reports.
 type slowDisk struct {
-	batcher[int]
+	batcher
 	batches, calls int
 }
 
 func (d *slowDisk) call(t *testing.T) {
-	defer d.leave()
-	if err := d.join(0, func(calls []int) error {
-		d.batches, d.calls = d.batches+1, d.calls+len(calls)
+	if err := d.submit(report{}, func(reports []report) error {
+		d.batches, d.calls = d.batches+1, d.calls+len(reports)
+		time.Sleep(syncTime)
 		return nil
 	}); err != nil {
 		t.Error(err)
 	}
-	time.Sleep(syncTime)
 }
 
 func TestCallersWhoAwaitTheirAnswersAreNotDelayed(t *testing.T) {

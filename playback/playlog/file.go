@@ -22,7 +22,7 @@ type File struct {
 	db       *bolt.DB
 	capacity int
 	failing  atomic.Bool
-	reports  batcher[report]
+	reports  batcher
 
 	mu        sync.Mutex // held for each write, and guards the rest
 	counts    keyCounts
@@ -60,9 +60,8 @@ func (f *File) Up() bool { return !f.failing.Load() }
 
 // Append shares one commit with other callers. After an error nothing was counted.
 func (f *File) Append(claims []playback.Claim) ([]playback.Verdict, error) {
-	defer f.reports.leave()
 	r := report{claims, make([]playback.Verdict, len(claims))}
-	return r.verdicts, f.reports.join(r, f.commit)
+	return r.verdicts, f.reports.submit(r, f.commit)
 }
 
 func (f *File) commit(reports []report) error {

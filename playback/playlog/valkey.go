@@ -20,7 +20,6 @@ import (
 type Valkey struct {
 	connect    func() (valkey.Client, error)
 	room       string
-	reports    batcher[struct{}]
 	readFailed atomic.Bool
 }
 
@@ -88,8 +87,7 @@ for i = 1, #plays, %[5]d do
 end
 return verdicts`, mostEntries, playback.Counted, playback.Repeated, playback.NoRoom, mostInEntry))
 
-// Append runs one atomic script on the client's shard. Callers set off in batches, and a shard that hangs holds up
-// only its own.
+// Append runs one atomic script on the client's shard.
 func (v *Valkey) Append(claims []playback.Claim) ([]playback.Verdict, error) {
 	client, err := v.connect()
 	if err != nil {
@@ -100,8 +98,6 @@ func (v *Valkey) Append(claims []playback.Claim) ([]playback.Verdict, error) {
 		key := keyOf(&claims[i])
 		args = append(args, key.score(), key.member(), string(appendPlay(make([]byte, 0, 128), &claims[i].Play)))
 	}
-	defer v.reports.leave()
-	_ = v.reports.join(struct{}{}, func([]struct{}) error { return nil })
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	partition := partitionOf(claims[0].Client)
