@@ -80,7 +80,9 @@ func (a *app) Next(nowMs float64, queued []session.Video, downloads []session.Do
 		q.queued = append(q.queued,
 			rerank.Queued{Length: length, Bytes: v.Rendition.Bytes, CachedBytes: math.Floor(v.FetchedBytes())})
 	}
-	for _, pick := range a.choose(&q) {
+	picks := a.choose(&q)
+	videos = make([]session.Video, 0, len(picks))
+	for _, pick := range picks {
 		v, place := q.offer[pick.index], len(a.picks)
 		rendition := func(t threshold) session.Rendition {
 			return session.Rendition{Bytes: float64(v.bytes(t.rung, wholeClip)), Worth: t.worth, MinKbps: t.minKbps}
@@ -88,7 +90,7 @@ func (a *app) Next(nowMs float64, queued []session.Video, downloads []session.Do
 		video := session.Video{
 			DurationMs: v.durationMs, Rendition: rendition(threshold{rung: pick.rung}), PreloadMs: pick.preloadMs,
 			BufferMs: pick.bufferMs, PlayMs: v.playMs, PatienceMs: a.patienceMs[place], Leaves: a.leaves[place],
-			Tires: tires(a.fatigue[place], v.playMs),
+			Tires: tires(a.fatigue[place], v.playMs), Ladder: make([]session.Rendition, 0, len(pick.ladder)),
 		}
 		for _, t := range pick.ladder {
 			video.Ladder = append(video.Ladder, rendition(t))

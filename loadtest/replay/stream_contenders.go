@@ -108,7 +108,7 @@ func (a ownApp) choose(offer []offered, kbps float64) []pick {
 }
 
 func (a ownApp) pick(offer []offered, index int) pick {
-	p := pick{index: index, preloadMs: a.preloadMs}
+	p := pick{index: index, preloadMs: a.preloadMs, ladder: make([]threshold, 0, len(a.rungs))}
 	for _, r := range a.rungs {
 		p.ladder = append(p.ladder, threshold{r, offer[index].kbps(r) / a.share})
 	}

@@ -20,6 +20,9 @@ const (
 
 	// longestFetchMs ends the search for a segment's arrival on a dead link. The player then asks again.
 	longestFetchMs = 600_000
+
+	// usualSegments is room for what is fetched of most videos.
+	usualSegments = 8
 )
 
 // player is the state of one session. It fetches one segment at a time.
@@ -104,6 +107,9 @@ func (p *player) advance(kind Kind, timerMs, limitMs float64) float64 {
 	} else {
 		p.nowMs, timerMs = p.fetch.EndMs, min(limitMs, timerMs+p.fetch.EndMs-p.nowMs)
 		v := &p.videos[p.fetch.video]
+		if v.segments == nil {
+			v.segments = make([]segment, 0, usualSegments)
+		}
 		v.FetchedMs, v.segments = p.fetch.toMs, append(v.segments, p.fetch.segment)
 		p.finish(p.fetch.Download)
 	}
