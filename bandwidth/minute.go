@@ -31,10 +31,10 @@ const (
 
 // These were fitted to the waiting in those sessions.
 const (
-	slowestOutage     = 0.62 // the share of time that the slowest links spend in outages
-	outageKbps        = 1000
-	outagePower       = 1.5
-	steadyVariability = 0.2 // a link with this has half of a mobile link's outages
+	slowestOutage     = 0.95 // the share of time that the slowest links spend in outages
+	outageKbps        = 1250
+	outagePower       = 1.9
+	steadyVariability = 0.28 // a link with this has half of a mobile link's outages
 )
 
 // Traces of single trips cannot settle these, so they are judgements.
@@ -114,7 +114,7 @@ func (e *evidence) minuteForecast(level float64, prior Prior) Forecast {
 func minuteForecast(kbps, doubt, variability float64) Forecast {
 	variance := doubt + variability*usualSwing(levelOf(kbps))
 	// A calm spell does not spare a mobile link its outages, but a fixed line has few.
-	mobile := square(variability) / (square(variability) + square(steadyVariability))
+	mobile := 1 / (1 + square(square(steadyVariability/variability)))
 	return Forecast{
 		Kbps: kbps, Spread: math.Sqrt(variance), LevelShare: doubt / variance, Variability: variability,
 		Outage: slowestOutage * mobile * math.Pow(outageKbps/(outageKbps+min(kbps, safestKbps)), outagePower),

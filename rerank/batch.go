@@ -157,6 +157,7 @@ const steadyBelow = 0.08
 
 func (b *batchObjective) searchStarts(p *Planner) {
 	const mostInPool = 2000 // This bounds the work where long ladders leave nothing to prune.
+	p.pool.gather(b.constraints, b.poolSize(), anyOption)
 	p.pool.free = thin(p.pool.free, mostInPool)
 	from := func(deadlineMs float64, e effort) {
 		settled := p.pack(deadlineMs-b.link.timeMs(b.pending), e)

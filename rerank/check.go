@@ -129,7 +129,7 @@ func (req *Request) checkStream() *FieldError {
 		err = cmp.Or(err,
 			Range{100, 60_000, false}.named("player.segment_ms", p.SegmentMs),
 			Range{0, 10, true}.named("player.preload_count", float64(p.PreloadCount)))
-		if p.Picks != Never && !p.picks() {
+		if p.Picks != Never && !p.PicksByLadder() {
 			err = cmp.Or(err,
 				refuse(Field{Name: "player.picks"}, `must be "never", "at_start" or "each_segment", not %.60q`, p.Picks))
 		}

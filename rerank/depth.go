@@ -11,8 +11,9 @@ const deepestMs = 60_000
 // These were chosen by replaying sessions: see docs/planning.md.
 const (
 	leastBufferMs = 10_000.0 // for brief outages, which the model leaves out; a caller's price on data lifts it
+	busyLoad      = 0.4      // in the slowest scenario; above it a buffer seldom fills, so a long one wastes little
 	usualSpare    = 8.0      // the link time that a deep preload is taken to find, over what its own video leaves
-	holdUp        = 1.0      // the share of the time that it takes which the next videos' starts would have had
+	holdUp        = 0.5      // the share of the time that it takes which the next videos' starts would have had
 )
 
 // mostPreloadMs is in whole segments, or is the whole clip.
@@ -74,6 +75,9 @@ func (m *model) chooseBuffer(c *clip) {
 	mostMs, leastMs := c.mostBufferMs(), c.wholeSegments(leastBufferMs)
 	if m.chargesAll {
 		leastMs = 2 * c.segmentMs
+	} else if all[0].load > busyLoad {
+		c.bufferMs, c.fullBuffer = mostMs, true
+		return
 	}
 	var h head
 	c.findHead(max(c.cachedMs, c.startMs), &h)

@@ -92,9 +92,6 @@ func (p *Planner) searchFor(g goal) *localSearch {
 // searchAll sets p.list to the best list that the search finds from any of the goal's starts.
 func (p *Planner) searchAll(g goal) {
 	g.setCosts()
-	// A video may be needed though enough others beat it, since the groups on both sides of a place cannot have it.
-	barred := 2 * p.gap * p.mostOfAGroup()
-	p.pool.gather(&p.constraints, len(p.free)+barred, anyOption)
 	p.bestValue = math.Inf(-1)
 	g.searchStarts(p)
 	if p.ordered && p.gap > 0 {
@@ -103,6 +100,10 @@ func (p *Planner) searchAll(g goal) {
 		p.searchFrom(0)
 	}
 }
+
+// poolSize is how many videos must beat another before no list needs it. That is
+// more than there are places, since the groups on both sides of a place cannot have it.
+func (c *constraints) poolSize() int { return len(c.free) + 2*c.gap*c.mostOfAGroup() }
 
 // searchFrom improves p.trial, and makes it the list if it is the best so far.
 // The places before settled were chosen with care.

@@ -48,12 +48,17 @@ func (p *Planner) pickBest(list []int32, count int) {
 			p.best.add(it.rank, it.option)
 		}
 	}
-	p.picks = p.picks[:0]
+	p.picks = p.appendBest(p.picks[:0])
+}
+
+// appendBest appends the members of p.best, ranked by their values.
+func (p *Planner) appendBest(items []item) []item {
 	for _, m := range p.best.members {
-		pick := p.item(m.id)
-		pick.rank = m.value
-		p.picks = append(p.picks, pick)
+		it := p.item(m.id)
+		it.rank = m.value
+		items = append(items, it)
 	}
+	return items
 }
 
 // upgrade raises each video's bitrate in turn, a step

@@ -12,14 +12,17 @@ const stockShare = 0.7
 const (
 	// On a mobile link, a rung that takes all of the measured rate adds this share
 	// of a view in waiting, on it and on the videos after it. That falls with the square of what it takes.
-	rungRisk = 0.049
+	// It is more on a list with no queue before it, which starts with nothing preloaded.
+	rungRisk, unqueuedRungRisk = 0.036, 0.061
+	// unwatchedShare is how much a preloaded part that is not watched adds to that risk, beside one that is.
+	unwatchedShare = 0.25
 	// A threshold holds for the whole video. So under the default price, a quick start
 	// holds a rung back only until the link fetches it this many times as fast as it plays.
 	mostStartMargin = 5.0
 	// calmSwing is the swing under which a link has less of that risk.
 	calmSwing = 0.11
 	// blindCaution scales the cost of waiting in a first rendition that the player takes with nothing measured.
-	blindCaution = 12.0
+	blindCaution = 9.0
 	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
 	equalWorth = 0.04
 )
@@ -93,11 +96,15 @@ func (m *model) breakEven(c *clip, low, high *rung, opener bool) float64 {
 	if gain <= 0 {
 		return noLimit
 	}
-	perWaitMs := m.perWaitMs + (m.perGiveUp+high.score)/m.patience.MeanMs
+	perWaitMs := m.perDelayMs(high.score)
 	// This is the swing that the link would have at about the rate which the rung needs.
 	swing := swingOf(m.link) * math.Sqrt(math.Sqrt(m.link.Kbps/(2*high.kbps+1)))
-	stalls := perWaitMs * rungRisk * min(1, swing/calmSwing) * c.wholeViewMs *
-		positive(high.kbps*high.kbps-low.kbps*low.kbps)
+	fetchedMs := mix(c.wholeViewMs, min(c.DurationMs, c.longestViewMs()), unwatchedShare)
+	risk := rungRisk
+	if m.unqueued {
+		risk = unqueuedRungRisk
+	}
+	stalls := perWaitMs * risk * min(1, swing/calmSwing) * fetchedMs * positive(high.kbps*high.kbps-low.kbps*low.kbps)
 	var start float64
 	if opener || m.PreloadCount == 0 || c.kind != Clip {
 		start = perWaitMs * 1000 * positive(high.startKbit-low.startKbit)
@@ -130,16 +137,13 @@ func (c *clip) lowerFirst(startable renditionSet) {
 	}
 }
 
-// chooseFirst lowers an opener's first rung while a quicker start is worth more than the quality that it loses.
+// chooseFirst lowers a blind opener's first rung while a quicker start is worth more than the quality that it loses.
 func (m *model) chooseFirst(c *clip) {
 	var h head
 	c.findHead(c.startMs, &h)
-	share, caution := 1.0, 1.0
+	share := 1.0
 	if m.Picks == EachSegment {
 		share = 1 - h.lost
-	}
-	if c.blind {
-		caution = blindCaution
 	}
 	worth := func(r *rung) (value float64) {
 		var all demands
@@ -151,7 +155,7 @@ func (m *model) chooseFirst(c *clip) {
 			m.findStalls(&h, &all, &w)
 		}
 		m.addColdStarts(c, &all, &w)
-		return share*r.score - caution*m.meanCost(&w, &all, &m.weights)
+		return share*r.score - blindCaution*m.meanCost(&w, &all, &m.weights)
 	}
 	for value := worth(&c.rungs[c.first]); c.first > 0; c.first-- {
 		lower := worth(&c.rungs[c.first-1])

@@ -4,6 +4,7 @@ package rerank
 type model struct {
 	Player
 	described bool // the app has said what its player is
+	unqueued  bool // nothing is ahead of the list
 	link      *Link
 	rttMs     float64
 	scenarios [scenarios]scenario
@@ -20,20 +21,21 @@ const (
 	// A player's measured rate varies, so each threshold is blurred by this share, and by more on a link that swings.
 	leastBlur, blurPerSwing = 0.05, 0.52
 	// In a dip, a player that picks still needs this share of its bitrate above the lowest.
-	switchingShare, atStartShare = 0.47, 0.7
+	switchingShare, atStartShare = 0.46, 0.66
 	dipMs                        = 6000.0 // with this much video in hand, half of the dips pass unseen
 	fillMs                       = 7800.0 // a view this much longer than its buffer has half of it, on average
-	coldDelay                    = 0.6    // a late start's delay, over that of a stall
+	coldDelay                    = 0.63   // a late start's delay, over that of a stall
 	halfGraceMs                  = 560.0  // half of the delays of this length pass the viewer's grace
-	crowding                     = 2.7    // how soon a busy view leaves no link time
+	crowding                     = 3.3    // how soon a busy view leaves no link time
 )
 
 func (m *model) reset(req *Request) {
-	m.Player, m.described = req.Player, req.Player != Player{}
+	m.Player, m.described, m.unqueued = req.Player, req.Player != Player{}, len(req.Queued) == 0
 	if !m.described {
 		m.Player = DefaultPlayer()
 	}
-	m.link, m.rttMs, m.scenarios, m.patience = &req.Link, req.Link.RTTMs, scenariosOf(&req.Link), req.Patience
+	m.link, m.rttMs, m.patience = &req.Link, req.Link.RTTMs, req.Patience
+	m.scenarios = scenariosOf(&req.Link, req.Unmeasured && m.PicksByLadder())
 	for k := range m.weights {
 		m.weights[k] = m.scenarios[k].weight
 	}

@@ -111,7 +111,7 @@ func (c *constraints) listOptions(req *Request) {
 // picks gets the whole ladder, or else a rendition that is in its cache.
 func (req *Request) appendOptions(options []option, v *Video, o option) []option {
 	set := req.usable(v)
-	picks := req.Mode == Stream && req.Player.picks() && set.size() > 1
+	picks := req.Mode == Stream && req.Player.PicksByLadder() && set.size() > 1
 	if picks {
 		ladder := option{bytes: math.Inf(1), video: o.video, group: o.group, ladder: true}
 		for i := range v.Renditions {

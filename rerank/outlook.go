@@ -3,9 +3,9 @@ package rerank
 // These were fitted to simulated waiting: see docs/planning.md.
 const (
 	// Half of the viewers have a preload's start, and its rest, after this many times the link time that each takes.
-	startTime, restTime = 1.5, 2.4
+	startTime, restTime = 1.1, 0.9
 	// An outage that a view meets may have begun in time to stop its preload too. Each part needs this much more for that.
-	startOutageMs, restOutageMs = 1400.0, 300.0
+	startOutageMs, restOutageMs = 1900.0, 2000.0
 )
 
 // forecast is what a clip's settings are expected to bring.
@@ -55,7 +55,7 @@ func (m *model) fetchedMs(c *clip, h *head) float64 {
 }
 
 // foreseeStart sets a clip's forecast for a preload of only its start, or of nothing if it has no preload.
-func (m *model) foreseeStart(c *plannedClip) {
+func (m *model) foreseeStart(c *plannedClip, opener bool) {
 	h := &c.head
 	c.findHead(max(c.cachedMs, c.startMs), h)
 	if c.blind {
@@ -72,8 +72,10 @@ func (m *model) foreseeStart(c *plannedClip) {
 		warm, preloadedMs = &cold, 0
 	}
 	c.fetchedMs = byPreload{cached: h.fetchedMs - c.cachedMs}
-	chargedMs, leaves := c.fetchedMs.cached, c.stays*m.patience.LeaveShare
-	if !m.chargesAll {
+	chargedMs, leaves := 0.0, c.stays*m.patience.LeaveShare
+	if m.chargesAll {
+		chargedMs = c.fetchedMs.cached
+	} else if m.described {
 		chargedMs = positive(h.fetchedMs - h.heldMs - h.urgentMs)
 	}
 	for k := range c.outlooks {
@@ -87,6 +89,9 @@ func (m *model) foreseeStart(c *plannedClip) {
 		o.stays = byPreload{c.stays - leaves*w.giveUp, leaves * (w.giveUp - warm[k].giveUp), 0}
 		o.value = byPreload{
 			o.score.cached - m.perWaitMs*w.ms - m.perByte*d.kbps/8*chargedMs, o.score.start - m.perWaitMs*o.waitMs.start, 0,
+		}
+		if opener {
+			o.value.cached -= m.perOpeningMs * (w.ms - c.stalls[k].ms)
 		}
 	}
 }

@@ -3,16 +3,21 @@ package rerank
 // The default prices are in watched seconds, each scoring what those of the best
 // list do. They were chosen by replaying sessions: see docs/planning.md.
 const (
-	waitSeconds = 7.0
-	// A megabyte's price falls from the first to the second as the link gets faster, and is halfway at halfPriceKbps.
-	// On a slow link it holds up other fetching, and on a fast one it does not.
-	slowMegabyteSeconds, fastMegabyteSeconds = 0.33, 0.014
-	halfPriceKbps                            = 8000.0
+	// Viewers who are used to a fast link mind waiting more. The price is halfway between these at halfWaitKbps.
+	slowWaitSeconds, fastWaitSeconds = 3.5, 27.0
+	halfWaitKbps                     = 25_000.0
+	openingWeight                    = 3.0 // of the wait for the first frame of a feed, over other waiting
+	// On a slow link a megabyte holds up other fetching, and on a fast one it does not.
+	slowMegabyteSeconds, fastMegabyteSeconds = 0.5, 0.02
+	halfMegabyteKbps                         = 8000.0
+	// An app that has not described its player may not expect deep preloads, so its megabytes weigh this much more.
+	undescribedWeight = 4.0
 )
 
 // prices turn waiting, data and leaving into the unit of the scores.
 type prices struct {
 	perWaitMs     float64
+	perOpeningMs  float64 // added for an opener's start
 	perByte       float64
 	pricesWaiting bool // the caller does
 	// chargesAll is false under the default price, which is only for the bytes that a deeper preload or buffer
@@ -24,17 +29,26 @@ type prices struct {
 }
 
 // setPrices takes the best list's length, the sum of its scores, and that of its watch times.
-func (m *model) setPrices(costs Costs, length int, score, watchMs float64) {
+func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, watchMs float64) {
 	const leastWatchMs = 1000
-	perWatchMs, fastness := score/max(watchMs, leastWatchMs*float64(length)), m.link.Kbps/halfPriceKbps
+	perWatchMs, fastness := score/max(watchMs, leastWatchMs*float64(length)), m.link.Kbps/halfMegabyteKbps
 	megabyteSeconds := mix(fastMegabyteSeconds, slowMegabyteSeconds, 1/(1+fastness*fastness))
+	if !m.described {
+		megabyteSeconds *= undescribedWeight
+	}
 	m.prices = prices{
-		perWaitMs: waitSeconds * perWatchMs, pricesWaiting: costs.WaitSecond.Set,
+		perWaitMs: slowWaitSeconds * perWatchMs, pricesWaiting: costs.WaitSecond.Set,
 		perByte: megabyteSeconds * perWatchMs / 1000, chargesAll: costs.Megabyte.Set,
 		usualScore: score/float64(length) + tiny,
 	}
 	if costs.WaitSecond.Set {
 		m.perWaitMs = costs.WaitSecond.Value / 1000
+	} else if m.described && !fixesRenditions {
+		// These prices would lower a fixed rendition for a whole video, to start it only a little sooner.
+		m.perWaitMs = mix(fastWaitSeconds, slowWaitSeconds, 1/(1+m.link.Kbps/halfWaitKbps)) * perWatchMs
+		if m.unqueued {
+			m.perOpeningMs = (openingWeight - 1) * m.perWaitMs
+		}
 	}
 	if costs.Megabyte.Set {
 		m.perByte = costs.Megabyte.Value / 1e6
@@ -45,6 +59,11 @@ func (m *model) setPrices(costs Costs, length int, score, watchMs float64) {
 
 func (p *prices) costs() Costs {
 	return Costs{Optional{1000 * p.perWaitMs, true}, Optional{1e6 * p.perByte, true}}
+}
+
+// perDelayMs is what a little more waiting on a video of this score costs, with the viewers who give up.
+func (m *model) perDelayMs(score float64) float64 {
+	return m.perWaitMs + (m.perGiveUp+score)/m.patience.MeanMs
 }
 
 // costOf is all that some waiting on a video of this score costs.

@@ -116,6 +116,9 @@ type Length struct {
 	WatchMs    float64 // the mean with no waiting, loops included
 }
 
+// longestViewMs is one that few views exceed.
+func (l Length) longestViewMs() float64 { return 4 * l.WatchMs }
+
 // kbps is the rate at which these bytes play.
 func (l Length) kbps(bytes float64) float64 { return 8 * bytes / l.DurationMs }
 
@@ -171,7 +174,8 @@ const (
 	EachSegment Picks = "each_segment"
 )
 
-func (p *Player) picks() bool { return p.Picks == AtStart || p.Picks == EachSegment }
+// PicksByLadder says whether the player takes a ladder, and not one rendition.
+func (p *Player) PicksByLadder() bool { return p.Picks == AtStart || p.Picks == EachSegment }
 
 // Costs are prices in the unit of the scores, beyond the viewers who give up.
 type Costs struct{ WaitSecond, Megabyte Optional }

@@ -21,8 +21,7 @@ func (s *streamObjective) planClip(planned *plannedClip, o int32, opener bool) {
 		m.chooseThresholds(c, bounds, opener)
 		c.first = c.pick(m.link.Kbps)
 		c.lowerFirst(s.req.startable(v, s.req.usable(v)))
-		if opener {
-			c.blind = s.req.Unmeasured
+		if c.blind = opener && s.req.Unmeasured; c.blind {
 			m.chooseFirst(c)
 		}
 	}
@@ -37,7 +36,7 @@ func (s *streamObjective) planClip(planned *plannedClip, o int32, opener bool) {
 		m.chooseBuffer(c)
 	}
 	planned.stays = s.staysAfter(o)
-	m.foreseeStart(planned)
+	m.foreseeStart(planned, opener)
 	if !opener {
 		m.deepen(planned, mostMs)
 	}
@@ -46,13 +45,14 @@ func (s *streamObjective) planClip(planned *plannedClip, o int32, opener bool) {
 
 // stockAt is at, with the Top strategy's settings.
 func (s *streamObjective) stockAt(place int, o int32) *plannedClip {
-	m, stock := &s.model, &s.stock
-	c := &stock.clip
-	// A clip that the search has planned often differs only in the depth of its preload.
-	planned := s.indexAt(place)[o] > 0 && !s.options[o].ladder && (!m.described || s.at(place, o).fullBuffer)
+	m, stock, index := &s.model, &s.stock, s.indexAt(place)
+	// A clip that the search has planned often differs only in the depth of its preload, and is then taken over.
+	planned := index[o] > 0 && !s.options[o].ladder && (!m.described || s.at(place, o).fullBuffer)
 	if planned {
-		*stock = *s.at(place, o)
-	} else {
+		stock, index[o] = s.at(place, o), 0
+	}
+	c := &stock.clip
+	if !planned {
 		v, bounds := s.setClip(c, o)
 		if c.height > 1 {
 			c.stockThresholds(bounds)
@@ -67,7 +67,7 @@ func (s *streamObjective) stockAt(place int, o int32) *plannedClip {
 	if !planned {
 		m.findDemands(c)
 		stock.stays = s.staysAfter(o)
-		m.foreseeStart(stock)
+		m.foreseeStart(stock, s.opens(place))
 	}
 	m.foreseeRest(stock)
 	return stock

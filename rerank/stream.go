@@ -8,17 +8,18 @@ import (
 // after it, less the costs of waiting and data. It is scaled so that, with neither, the best list is worth its scores.
 type streamObjective struct {
 	*constraints
-	req    *Request
-	model  model
-	best   float64 // the highest sum of scores that a list can have
-	ideal  float64 // what each list like that one would bring, over a whole session with no waiting
-	scale  float64
-	costed bool // the options have their costs
+	req   *Request
+	model model
+	best  float64 // the highest sum of scores that a list can have
+	ideal float64 // what each list like that one would bring, over a whole session with no waiting
+	scale float64
 
 	// By option, these have an index of planned plus one, or 0 until that is needed.
 	followers, openers []int32
 	planned            []plannedClip
 	stock              plannedClip
+
+	losses []float64 // by option, estimated when first needed; empty until the options have their costs
 
 	list   []int32
 	places []place // one for each place, and one past the end
@@ -44,7 +45,7 @@ type session struct {
 type place struct {
 	session session
 	before  float64 // the value expected from the earlier places
-	lost    float64 // of the value, by waiting here and by its cost
+	lost    float64 // of the value, by waiting here and by its cost, for a viewer who is present
 	// By scenario, for a viewer who is present:
 	value, stays [scenarios]float64 // of this place
 	onward       [scenarios]float64 // the value from here on
@@ -61,7 +62,7 @@ func (s *streamObjective) reset(p *Planner) {
 	for _, o := range p.trial {
 		watchMs += s.videos[s.options[o].video].WatchMs
 	}
-	s.model.setPrices(s.req.Costs, s.length, s.best, watchMs)
+	s.model.setPrices(s.req.Costs, s.hasLadder() && !s.model.PicksByLadder(), s.length, s.best, watchMs)
 	score, present := 0.0, 1.0
 	for _, o := range p.trial {
 		score, present = score+present*s.options[o].score, present*staysAfter(s.options[o].score, s.model.usualScore)
@@ -69,12 +70,12 @@ func (s *streamObjective) reset(p *Planner) {
 	s.ideal, s.scale = score/(1-present), (s.best+tiny)/(score+present*s.model.laterScore+tiny)
 
 	s.followers, s.openers, s.planned = zeroed(s.followers, len(s.options)), s.openers[:0], s.planned[:0]
-	if len(s.req.Queued) == 0 {
+	if s.model.unqueued {
 		s.openers = zeroed(s.openers, len(s.options))
 	}
 	s.places = sized(s.places, s.length+1)
 	s.places[0].session, s.places[0].before = s.afterQueue(), 0
-	s.places[s.length].lost, s.costed = 0, false
+	s.losses = s.losses[:0]
 	for k := range scenarios {
 		s.places[s.length].onward[k] = s.model.laterScore
 	}
@@ -112,7 +113,7 @@ func (s *streamObjective) afterQueue() (state session) {
 }
 
 // opens says whether a place's video is needed now.
-func (s *streamObjective) opens(place int) bool { return place == 0 && len(s.req.Queued) == 0 }
+func (s *streamObjective) opens(place int) bool { return place == 0 && s.model.unqueued }
 
 func (s *streamObjective) indexAt(place int) []int32 {
 	if s.opens(place) {
@@ -171,11 +172,11 @@ func (s *streamObjective) adopt(list []int32, first int) float64 {
 	}
 	for at := len(list) - 1; at >= 0; at-- {
 		here, next := &s.places[at], &s.places[at+1]
-		c := s.at(at, list[at])
-		here.lost = 0
+		stays := s.at(at, list[at]).stays
+		here.lost = s.options[list[at]].score
 		for k := range scenarios {
 			here.onward[k] = here.value[k] + here.stays[k]*next.onward[k]
-			here.lost += here.session.present[k] * (s.options[list[at]].score + c.stays*next.onward[k] - here.onward[k])
+			here.lost += s.model.weights[k] * (stays*next.onward[k] - here.onward[k])
 		}
 	}
 	end := &s.places[len(list)]
@@ -208,15 +209,12 @@ func (s *streamObjective) changeGain(first int, options ...int32) float64 {
 	return s.scale * gain
 }
 
-// replaceGain rules out most options before they are planned: one
-// with a lower score can win back little more than its cost's share of what is lost.
+// replaceGain rules out most options before they are planned: one with
+// a lower estimate can win back only a part of what is lost at the place.
 func (s *streamObjective) replaceGain(at int, o int32) float64 {
-	const margin = 1.5
-	if in, out, here := &s.options[o], &s.options[s.list[at]], &s.places[at]; in.score < out.score && s.costed {
-		saved := margin * (here.lost + s.places[at+1].lost) * positive(1-in.cost/(out.cost+tiny))
-		if saved < (out.score-in.score)*here.session.anyPresent() {
-			return 0
-		}
+	const mostWonBack = 0.4
+	if len(s.losses) > 0 && s.estimate(s.list[at])-s.estimate(o) > mostWonBack*s.places[at].lost {
+		return 0
 	}
 	return s.changeGain(at, o)
 }

@@ -23,7 +23,7 @@ const littleWaitMs = 2000
 // setCosts gives each option the rate that it needs for a long view with a little waiting.
 func (s *streamObjective) setCosts() {
 	const longView = 1.5 // over the mean
-	s.costed = true
+	s.losses = zeroed(s.losses, len(s.options))
 	options, segmentMs := s.options, s.model.SegmentMs
 	for i := range options {
 		o := &options[i]
@@ -42,27 +42,13 @@ func (s *streamObjective) ceiling(*Planner) float64 { return s.best }
 
 // The value covers the later videos too, so these shares of it are a larger part of this list's.
 func (s *streamObjective) tolerance() tolerance {
-	const orderShare, stepShare, moveShare, passShare = 0.001, 0.003, 4e-4, 0.005
-	t := tolerance{order: orderShare, step: stepShare, move: moveShare, pass: passShare}
+	const leastSavedMs = 15 // of waiting, for which the recommender's order is changed
+	t := tolerance{order: 7e-4, step: 0.003, move: 4e-4, pass: 0.005}
+	if m := &s.model; !m.pricesWaiting {
+		t.order = max(t.order, leastSavedMs*(m.perWaitMs+m.perOpeningMs)*s.scale/(s.best+tiny))
+	}
 	if s.model.chargesAll {
 		t.step = 0
 	}
 	return t
-}
-
-// searchStarts starts from the videos that would be worth the most in an average place, the best first.
-func (s *streamObjective) searchStarts(p *Planner) {
-	// A video is taken to fail at most this often, and half as often at this load in the slowest scenario.
-	const mostRisk, halfLoad = 0.5, 2.2
-	m := &s.model
-	atStake := m.perGiveUp + m.perWaitMs*m.inOutage.ms
-	for i := range p.pool.free {
-		it := &p.pool.free[i]
-		load := it.cost * m.scenarios[0].perKbps
-		it.rank = it.score - mostRisk*load*load/(load*load+halfLoad*halfLoad)*(it.score+atStake)
-	}
-	p.trial = p.onlyPins(p.trial, lightest)
-	p.pickBest(p.trial, len(p.free))
-	p.place(p.trial, p.picks)
-	p.searchFrom(0)
 }

@@ -84,7 +84,7 @@ func (s *streamObjective) describe(slot *Slot, c *plannedClip, o int32) {
 	if s.model.described && (c.kind == Clip || c.kind == Live) {
 		slot.BufferMs = c.bufferMs
 	}
-	if s.model.picks() && c.kind != External {
+	if s.model.PicksByLadder() && c.kind != External {
 		from := len(s.rungs)
 		for i := c.height - 1; i >= 0; i-- {
 			s.rungs = append(s.rungs, Rung{c.rungs[i].rendition, c.rungs[i].minKbps})

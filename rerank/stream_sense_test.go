@@ -144,7 +144,7 @@ func TestTopIsTheStockApp(t *testing.T) {
 			req.Strategy, req.MeterKbps, req.Player = Top, meter, player
 			got := slotsOf(req)[0]
 			if got.Index != 0 || got.Rendition != want || got.PreloadMs != 3000 ||
-				player.picks() && !slices.Equal(got.Ladder, []Rung{{1, 4000}, {2, 2000}, {0, 0}}) {
+				player.PicksByLadder() && !slices.Equal(got.Ladder, []Rung{{1, 4000}, {2, 2000}, {0, 0}}) {
 				t.Errorf("at %v kbit/s: %+v, want rendition %d", meter, got, want)
 			}
 		}
@@ -325,5 +325,28 @@ func TestAPreloadFollowsTheRetentionCurve(t *testing.T) {
 	}
 	if held, left := preloadMs(1, 1), preloadMs(1, 0.1, 0, 0, 0, 0); held != 20_000 || left > 4000 {
 		t.Errorf("%v ms of a clip that all finish, and %v of one that all leave in 8 s", held, left)
+	}
+}
+
+func TestAFeedOpensWithALightVideoOnlyIfThatSavesAWait(t *testing.T) {
+	rng := seeded(46)
+	for range 200 {
+		req := streamOf(4, clipAt(2400, 10), clipAt(2200, 9.8), clipAt(2300, 9.6), clipAt(600, 9+0.5*rng.Float64()))
+		req.Player = Player{pick(rng, 1000.0, 2000, 4000), 3, pick(rng, Never, AtStart, EachSegment)}
+		for kbps, want := range map[float64]int{6000: 3, 20_000: 3, 1_000_000: 0} {
+			if req.Link.Kbps = kbps; slotsOf(req)[0].Index != want {
+				t.Fatalf("at %v kbit/s it opens with %+v, for %+v", kbps, slotsOf(req)[0], req.Player)
+			}
+		}
+	}
+}
+
+func TestAFastLinkGetsTheBestFixedRenditionFromTheStart(t *testing.T) {
+	for _, player := range []Player{{}, DefaultPlayer(), {2000, 3, Never}} {
+		req := streamOf(2, laddered(10), laddered(10))
+		req.Link, req.Player = Link{Kbps: 30_000, RTTMs: 40, Spread: 0.2, LevelShare: 0.6, Outage: 0.002}, player
+		if slots := slotsOf(req); slots[0].Rendition != 0 || slots[1].Rendition != 0 {
+			t.Errorf("%+v gets %+v", player, slots)
+		}
 	}
 }

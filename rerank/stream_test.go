@@ -204,7 +204,7 @@ func checkBounds(req *Request, slot *Slot, player Player) error {
 
 func checkLadder(req *Request, slot *Slot) error {
 	v := slot.Video
-	if (len(slot.Ladder) > 0) != (req.Player.picks() && v.Kind != External) {
+	if (len(slot.Ladder) > 0) != (req.Player.PicksByLadder() && v.Kind != External) {
 		return fmt.Errorf("only a player that picks has a ladder")
 	}
 	for i, rung := range slot.Ladder {

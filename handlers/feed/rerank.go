@@ -136,10 +136,7 @@ func (a *Answer) setTask(req *Request, now time.Time) {
 	task.Link = rerank.Link{
 		Kbps: f.Kbps, RTTMs: f.RTTMs, Spread: f.Spread, Upside: f.Upside, LevelShare: f.LevelShare, Outage: f.Outage,
 	}
-	task.MeterKbps, task.Unmeasured = f.Kbps, f.Source == bandwidth.FromPrior
-	if picks := req.Player.Picks; f.Stale && picks != "" && picks != rerank.Never {
-		task.Unmeasured = true
-	}
+	task.MeterKbps, task.Unmeasured = f.Kbps, f.Source == bandwidth.FromPrior || f.Stale && req.Player.PicksByLadder()
 
 	var offered [playback.Contents]bool
 	hasLadder := false

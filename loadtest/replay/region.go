@@ -29,9 +29,9 @@ func (r *region) Observe(o regions.Observation, now time.Time) {
 	}
 }
 
-// learnRegion has earlier viewers of a file, who are not among those scored, report 40 s of downloads.
+// learnRegion has earlier viewers of a file, who are not among those scored, report two minutes of downloads.
 func learnRegion(service feed.Service, d *Data, file *TraceFile, o *Options) *region {
-	const downloads, downloadMs = 20, 2000
+	const downloads, downloadMs = 60, 2000
 	r := &region{table: regions.Table{}}
 	service.Regions = r
 	for i := range regionViewers {
