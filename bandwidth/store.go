@@ -26,7 +26,7 @@ type Store struct {
 
 type shard struct {
 	mu        sync.Mutex // mu guards the histories' contents, and makes a get and a set one step.
-	histories *cache.Cache
+	histories cache.Cache
 	limit     int
 }
 
@@ -35,10 +35,11 @@ func NewStore(maxClients int) *Store { return NewStoreWithMemory(maxClients, Def
 
 // NewStoreWithMemory is NewStore for a store that remembers a measurement for memory, which is at most MaxAge.
 func NewStoreWithMemory(maxClients int, memory time.Duration) *Store {
-	const clientsPerShard = 1024
+	// Larger shards are fewer, and so stay in the processor's cache, but take longer to scan when they are full.
+	const clientsPerShard = 4096
 	s := &Store{seed: maphash.MakeSeed(), shards: make([]shard, max(1, maxClients/clientsPerShard)), memory: memory}
 	for i := range s.shards {
-		s.shards[i].histories = cache.New(memory, 0)
+		s.shards[i].histories = *cache.New(memory, 0)
 		s.shards[i].limit = maxClients / len(s.shards)
 	}
 	return s
