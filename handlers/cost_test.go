@@ -27,13 +27,15 @@ func (sink) Write(b []byte) (int, error) { return len(b), nil }
 // BenchmarkRerank is the handler without net/http, from routing to the answer's
 // bytes. It shows allocations, and how time grows with the candidates.
 func BenchmarkRerank(b *testing.B) {
-	for _, mode := range []rerank.Mode{rerank.Stream, rerank.Batch} {
-		b.Run(string(mode), func(b *testing.B) { benchmarkMode(b, mode) })
-	}
+	b.Run("stream", func(b *testing.B) { benchmarkMode(b, rerank.Stream, "") })
+	b.Run("player", func(b *testing.B) {
+		benchmarkMode(b, rerank.Stream, `"player":{"segment_ms":2000,"picks":"each_segment"},`)
+	})
+	b.Run("batch", func(b *testing.B) { benchmarkMode(b, rerank.Batch, "") })
 }
 
 // drawBody is for a client whose link is slow enough to need a search.
-func drawBody(rng *rand.Rand, mode rerank.Mode, client, candidates, count int) []byte {
+func drawBody(rng *rand.Rand, mode rerank.Mode, player string, client, candidates, count int) []byte {
 	entries, queue := make([]string, candidates), ""
 	for i := range entries {
 		score, size, length := 7*math.Exp(0.6*rng.NormFloat64()), 2e6*math.Exp(0.65*rng.NormFloat64()), ""
@@ -45,10 +47,10 @@ func drawBody(rng *rand.Rand, mode rerank.Mode, client, candidates, count int) [
 		entries[i] = fmt.Sprintf(`{"id":"v%d","score":%.3f,"size_bytes":%.0f%s}`, rng.IntN(1e9), score, size, length)
 	}
 	return fmt.Appendf(nil, `{"client_id":%d,"device":"Pixel 8","count":%d,%s"candidates":[%s]}`,
-		client, count, queue, strings.Join(entries, ","))
+		client, count, player+queue, strings.Join(entries, ","))
 }
 
-func benchmarkMode(b *testing.B, mode rerank.Mode) {
+func benchmarkMode(b *testing.B, mode rerank.Mode, player string) {
 	downloadMs := map[rerank.Mode]int{rerank.Stream: 8040, rerank.Batch: 2040}[mode]
 	for _, size := range [][2]int{{12, 6}, {100, 10}, {250, 20}, {1000, 20}, {2000, 20}} {
 		b.Run(fmt.Sprint(size[0], "-pick-", size[1]), func(b *testing.B) {
@@ -57,7 +59,7 @@ func benchmarkMode(b *testing.B, mode rerank.Mode) {
 			for client := range bodies {
 				s.ok(b, "/rerank", `{"client_id":%d,"candidates":[],"downloads":[{"bytes":%d,"duration_ms":%d,"ttfb_ms":40}]}`,
 					client, 500_000+rng.IntN(4e6), downloadMs)
-				bodies[client] = drawBody(rng, mode, client, size[0], size[1])
+				bodies[client] = drawBody(rng, mode, player, client, size[0], size[1])
 			}
 			var body bytes.Reader
 			r, w := httptest.NewRequest(http.MethodPost, "/rerank", nil), &sink{header: http.Header{}}

@@ -28,7 +28,7 @@ func BenchmarkDecode(b *testing.B) {
 	bodies := map[string][]byte{"too-many": []byte(`{"candidates":` + list(600_000, "{}") + "}")}
 	names := []string{"12", "100", "1000", "too-many"}
 	for _, candidates := range []int{12, 100, 1000} {
-		bodies[fmt.Sprint(candidates)] = drawBody(rand.New(rand.NewPCG(1, 0)), rerank.Stream, 1, candidates, 6)
+		bodies[fmt.Sprint(candidates)] = drawBody(rand.New(rand.NewPCG(1, 0)), rerank.Stream, "", 1, candidates, 6)
 	}
 	for _, name := range names {
 		b.Run(name+"/reused", func(b *testing.B) {

@@ -24,9 +24,15 @@ type request[Candidate any] struct {
 	DeadlineMs  float64     `json:"deadline_ms,omitempty"`
 	Strategy    string      `json:"strategy,omitempty"`
 	MaxPerGroup int         `json:"max_per_group,omitempty"`
+	Player      *player     `json:"player,omitempty"`
 	Downloads   []download  `json:"downloads,omitempty"`
 	Queued      []queued    `json:"queued,omitempty"`
 	Candidates  []Candidate `json:"candidates"`
+}
+
+type player struct {
+	SegmentMs float64 `json:"segment_ms"`
+	Picks     string  `json:"picks"`
 }
 
 type download struct {

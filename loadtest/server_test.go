@@ -152,19 +152,24 @@ func BenchmarkServer(b *testing.B) {
 	serve := func(b *testing.B) *target {
 		return launch(b, 1, feedfit, serveArgs(b)...)
 	}
+	hls := &player{2000, "each_segment"}
 	for _, s := range sizes {
 		b.Run("stream/"+s.String(), func(b *testing.B) {
 			race(b, newWorkload(b, s, traffic{stream: true}), launch(b, 1, yardstick, "stream-floor"), serve(b))
+		})
+		b.Run("player/"+s.String(), func(b *testing.B) {
+			race(b, newWorkload(b, s, traffic{stream: true, player: hls}), launch(b, 1, yardstick, "stream-floor"), serve(b))
 		})
 		b.Run("batch/"+s.String(), func(b *testing.B) {
 			race(b, newWorkload(b, s, traffic{}),
 				launch(b, 1, yardstick, "floor"), serve(b), launch(b, 1, yardstick, "textbook"))
 		})
 	}
-	for name, stream := range map[string]bool{"stream": true, "batch": false} {
+	for name, t := range map[string]traffic{
+		"stream": {stream: true, ruled: true}, "player": {stream: true, ruled: true, player: hls}, "batch": {ruled: true},
+	} {
 		b.Run(name+"/100-pick-10-with-rules", func(b *testing.B) {
-			race(b, newWorkload(b, size{100, 10}, traffic{stream: stream, ruled: true}),
-				launch(b, 1, yardstick, "ruled-floor"), serve(b))
+			race(b, newWorkload(b, size{100, 10}, t), launch(b, 1, yardstick, "ruled-floor"), serve(b))
 		})
 	}
 }

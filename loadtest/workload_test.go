@@ -17,6 +17,7 @@ type workload struct {
 // traffic is a kind of request. The zero value is plain batch requests.
 type traffic struct {
 	stream, ruled bool
+	player        *player
 	strategy      string
 }
 
@@ -43,7 +44,7 @@ func (t traffic) drawKbps(rng *rand.Rand) float64 {
 func withRules(plain request[streamCandidate], rng *rand.Rand) request[ruledCandidate] {
 	req := request[ruledCandidate]{
 		ClientID: plain.ClientID, Device: plain.Device, Network: plain.Network, Count: plain.Count,
-		DeadlineMs: plain.DeadlineMs, Queued: plain.Queued, MaxPerGroup: 2,
+		DeadlineMs: plain.DeadlineMs, Queued: plain.Queued, Player: plain.Player, MaxPerGroup: 2,
 	}
 	for _, c := range plain.Candidates {
 		ruled := ruledCandidate{streamCandidate: c, Group: fmt.Sprint("creator-", rng.IntN(20))}
@@ -74,6 +75,7 @@ func newWorkload(b *testing.B, s size, t traffic) workload {
 			Candidates: []streamCandidate{},
 		}
 		report, kbps := req, t.drawKbps(rng)
+		req.Player = t.player
 		for range 12 {
 			size := int64(clip(rng).Bytes)
 			ms := 8 * float64(size) / kbps * math.Exp(0.3*rng.NormFloat64())

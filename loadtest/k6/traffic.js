@@ -5,9 +5,10 @@ import http from 'k6/http';
 /** @typedef {{duration_ms: number, watch_ms: number, size_bytes: number, cached_bytes?: number}} Clip */
 /** @typedef {{id: string, size_bytes: number, bitrate_kbps: number, score: number}} Rendition */
 /** @typedef {{id: string, score: number, duration_ms?: number, watch_ms?: number, size_bytes?: number, renditions?: Rendition[], group?: string, pin?: number}} Candidate */
-/** @typedef {{client_id: string, device: string, network: string, count: number, max_per_group?: number, min_group_gap?: number, max_bitrate_kbps?: number, allowed_treatments?: string[], queued?: Clip[], candidates: Candidate[]}} Request */
+/** @typedef {{segment_ms: number, preload_count: number, picks: string}} Player */
+/** @typedef {{client_id: string, device: string, network: string, count: number, player?: Player, keep?: string, max_per_group?: number, min_group_gap?: number, max_bitrate_kbps?: number, allowed_treatments?: string[], queued?: Clip[], candidates: Candidate[]}} Request */
 /** @typedef {{id: string, index: number, rendition?: string, p_on_time: number, treatment: string, ticket: string}} Listed */
-/** @typedef {{preload_ms: number, preload_bytes: number, wait_ms: number}} Streamed */
+/** @typedef {{preload_ms: number, preload_bytes: number, wait_ms: number, buffer_ms?: number, ladder?: {id: string, min_kbps: number}[]}} Streamed */
 /** @typedef {{transmit_ms: number, ready_ms: number, fits: boolean}} Batched */
 /** @typedef {Listed & Streamed & Batched} Video It has the fields of one mode. */
 /** @typedef {{videos: Video[], mode: string, treatments: Record<string, {max_bitrate_kbps?: number, start_bitrate_kbps?: number}>}} Answer */
@@ -16,6 +17,9 @@ const urls = (__ENV.URL || 'http://127.0.0.1:8080').split(',');
 const clients = Number(__ENV.CLIENTS || 100000);
 const devices = ['Pixel 8', 'Galaxy A14', 'iPhone15,2', 'Redmi Note 12', 'moto g54'];
 const deadlineMs = 3000;
+
+/** @type {(Player | undefined)[]} HLS, MP4, and an app that does not say */
+const players = [{ segment_ms: 2000, preload_count: 3, picks: 'each_segment' }, { segment_ms: 1000, preload_count: 3, picks: 'at_start' }, undefined];
 
 // A refusal for overload is an answer, which the scripts' own thresholds judge.
 const refusals = [429, 503];
@@ -37,8 +41,8 @@ function drawClip() {
 
 /**
  * Most requests are for a stream, from 12 candidates. A fifth are for a batch, a fifth have 100
- * candidates, and a tenth have renditions, groups and a pin. One viewer in ten has a data saver, and one
- * in twenty has an app that can apply only the default treatment.
+ * candidates, a tenth keep their list, and a tenth have renditions, groups and a pin. One viewer in ten has a
+ * data saver, and one in twenty has an app that can apply only the default treatment.
  * @param {number} client
  * @returns {Request}
  */
@@ -51,10 +55,13 @@ function drawRequest(client) {
   }).sort((a, b) => b.score - a.score);
   /** @type {Request} */
   const request = { client_id: `k6-${client}`, device: devices[client % devices.length], network: client % 3 ? 'cellular' : 'wifi', count: 6, candidates };
+  if (stream) request.player = players[Math.floor(client / 3) % players.length];
   if (stream && Math.random() < 0.8) request.queued = [{ ...drawClip(), cached_bytes: 400000 }, drawClip()];
   if (client % 10 === 1) request.max_bitrate_kbps = 1200;
   if (client % 20 === 2) request.allowed_treatments = [];
-  if (Math.random() >= 0.1) return request;
+  const surface = Math.random();
+  if (surface >= 0.2) return request;
+  if (surface >= 0.1) return { ...request, keep: 'list' };
   candidates.forEach((candidate, i) => {
     const { score, size_bytes: size = 0 } = candidate;
     delete candidate.size_bytes;
@@ -76,8 +83,19 @@ function post(path, body) {
   return response.status === 200 ? JSON.parse(String(response.body)) : null;
 }
 
+/** @param {Request} request @param {Video[]} videos */
+function checkPlayerRules({ player, candidates }, videos) {
+  const inSegments = (/** @type {number} */ ms) => ms % Number(player?.segment_ms) === 0;
+  const falls = (/** @type {number[]} */ rates) => rates.at(-1) === 0 && rates.slice(1).every((kbps, i) => kbps < rates[i]);
+  check(videos, {
+    'preloads are whole segments or whole clips': () => videos.every((v) => inSegments(v.preload_ms) || v.preload_ms === candidates[v.index].duration_ms),
+    'buffers are whole segments': () => videos.every((v) => Number(v.buffer_ms) > 0 && inSegments(Number(v.buffer_ms))),
+    'ladders fall to 0': () => videos.every((v) => !v.rendition || falls(v.ladder?.map((rung) => rung.min_kbps) ?? [])),
+  }, { kind: 'content' });
+}
+
 /** @param {Request} request @param {Answer} answer */
-function checkAnswer({ count, candidates, max_per_group: most = count, min_group_gap: gap = 0, max_bitrate_kbps: cap }, { videos, mode, treatments }) {
+function checkAnswer({ count, candidates, keep, max_per_group: most = count, min_group_gap: gap = 0, max_bitrate_kbps: cap }, { videos, mode, treatments }) {
   const stream = candidates[0].duration_ms !== undefined;
   const sent = videos.map((video) => candidates[video.index]);
   check(videos, {
@@ -86,6 +104,7 @@ function checkAnswer({ count, candidates, max_per_group: most = count, min_group
     'preloads are within their clips': () => !stream || videos.every((v, i) => v.preload_ms > 0 && v.preload_ms <= Number(sent[i].duration_ms) && v.preload_bytes > 0 && v.wait_ms >= 0),
     'times add up': () => stream || videos.every((v, i) => v.ready_ms === (videos[i - 1]?.ready_ms ?? 0) + v.transmit_ms && v.fits === v.ready_ms <= deadlineMs),
     'each has a treatment and a ticket': () => videos.every((v) => v.treatment in treatments && Boolean(v.ticket)),
+    'a kept list is as sent': () => !keep || videos.every((v, i) => v.index === i),
     'pins hold': () => candidates.every((c) => c.pin === undefined || sent[c.pin] === c),
     'groups hold': () => sent.every((c) => !c.group || sent.filter((other) => other.group === c.group).length <= most),
     'gaps hold': () => sent.every((c, i) => !c.group || sent.slice(i + 1, i + 1 + gap).every((next) => next.group !== c.group)),
@@ -113,6 +132,7 @@ export function visit() {
   const answer = post('rerank', request);
   if (!answer) return;
   checkAnswer(request, answer);
+  if (request.player) checkPlayerRules(request, answer.videos);
   if (Math.random() < 0.2) return;
 
   const kbps = 800 * 40 ** ((client % 97) / 96);
