@@ -14,6 +14,8 @@ import (
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"feedfit/loadtest/valkeytest"
 )
 
 // withPhones starts a tuned service that has had a play from "phone 0", "phone 1" and so on.
@@ -132,7 +134,7 @@ func TestTheDashboardExportsWhatIsFilteredAndBackKeepsTheFilter(t *testing.T) {
 
 func TestTheDemoTellsItsStoryOnTheDashboard(t *testing.T) {
 	t.Parallel()
-	b, out, scratch := newBrowser(t), new(transcript), t.TempDir()
+	b, out, scratch := newBrowser(t), new(transcript), valkeytest.MemoryDir(t)
 	demo := command(t, "demo", "--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--duration", "5m")
 	demo.Env, demo.Stdout = append(demo.Env, "TMPDIR="+scratch, "FEEDFIT_VALKEY=not for the demo"), out
 	must(t, demo.Start())

@@ -37,7 +37,7 @@ func loggedRequest(client int) string {
 // writeEvents has each client watch two videos for 3 s each, but for the first client, who leaves at once.
 func writeEvents(t *testing.T, args ...string) (path string, tickets []string) {
 	path = filepath.Join(t.TempDir(), "events.jsonl")
-	s, stop := start(t, append(args, "--data-dir", t.TempDir(), "--event-log", path)...)
+	s, stop := start(t, append(args, "--data-dir", valkeytest.MemoryDir(t), "--event-log", path)...)
 	for client := range loggedClients {
 		for _, video := range post(t, s.Listen+"/rerank", loggedRequest(client)).Videos[:min(2*client, 2)] {
 			report := fmt.Sprintf(`{"ticket":%q,"plays":[{"ticket":%[1]q,"startup_ms":100,"stall_ms":50,"watch_ms":3000}]}`,

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"feedfit/loadtest/valkeytest"
 )
 
 // armedAnswer is a list with its client's ranking arm.
@@ -56,7 +58,7 @@ func (s service) watchLists(t *testing.T, first, count int) {
 
 func TestTheDashboardFollowsARollout(t *testing.T) {
 	t.Parallel()
-	b, dir, stop := newBrowser(t), t.TempDir(), func() {}
+	b, dir, stop := newBrowser(t), valkeytest.MemoryDir(t), func() {}
 	deploy := func(flags ...string) (s service) {
 		b.open("about:blank")
 		stop()

@@ -1,4 +1,5 @@
-// Package valkeytest runs real Valkey or Redis servers for tests, on free loopback ports.
+// Package valkeytest runs real Valkey or Redis servers for tests, on free loopback ports. It also has the helpers
+// of every test that runs another program.
 package valkeytest
 
 import (
