@@ -121,7 +121,7 @@ func (m *model) deepen(planned *plannedClip, mostMs float64) {
 	for k := range weights {
 		o, d := &planned.outlooks[k], &all[k]
 		spareMs := o.spareMs.mean(1, 0) + 1
-		weights[k] = m.weights[k] * usualSpare * spareMs / (usualSpare*spareMs + restMs(d, mostMs-fromMs))
+		weights[k] = m.weights[k] * usualSpare * spareMs / (usualSpare*spareMs + m.scenarios[k].restMs(d, mostMs-fromMs))
 		// The next video is taken to be like this one.
 		slope := o.startMs / ((2*spareMs + o.startMs) * (2*spareMs + o.startMs))
 		perHoldUp += weights[k] * holdUp * slope * d.load * (o.value.start + o.stays.start*m.laterScore)

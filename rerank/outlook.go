@@ -4,8 +4,10 @@ package rerank
 const (
 	// Half of the viewers have a preload's start, and its rest, after this many times the link time that each takes.
 	startTime, restTime = 1.1, 0.9
-	// An outage that a view meets may have begun in time to stop its preload too. Each part needs this much more for that.
-	startOutageMs, restOutageMs = 1900.0, 2000.0
+	// An outage that a view meets may have begun in time to stop its preload too. Each part needs this much more for
+	// that where outages are common, and half as much where they take halfOutage of the time.
+	startOutageMs, restOutageMs = 2800.0, 3600.0
+	halfOutage                  = 0.02
 )
 
 // forecast is what a clip's settings are expected to bring.
@@ -47,7 +49,9 @@ func (o *outlook) arrived(spareMs float64) (start, rest float64) {
 const noTimeMs = 1e-3
 
 // restMs is an outlook's, for a part of this length.
-func restMs(d *demand, lengthMs float64) float64 { return restTime*d.load*lengthMs + restOutageMs }
+func (s *scenario) restMs(d *demand, lengthMs float64) float64 {
+	return noTimeMs + restTime*d.load*lengthMs + restOutageMs*s.outageWeight
+}
 
 // fetchedMs is a head's, with its share of the preloads of the viewers who leave just before it.
 func (m *model) fetchedMs(c *clip, h *head) float64 {
@@ -81,7 +85,7 @@ func (m *model) foreseeStart(c *plannedClip, opener bool) {
 	for k := range c.outlooks {
 		o, d, w := &c.outlooks[k], &c.demands[k], &cold[k]
 		severe := w.giveUp * m.patience.MeanMs / (w.ms + tiny) // the share of its waiting that is long
-		o.startMs, o.restMs = 1+startTime*d.load*missingMs+startOutageMs*severe, noTimeMs
+		o.startMs, o.restMs = 1+startTime*d.load*missingMs+startOutageMs*severe*m.scenarios[k].outageWeight, noTimeMs
 		spareMs := c.spareMs(d, h.urgentMs+missingMs)
 		o.spareMs = byPreload{spareMs, c.spareMs(d, h.urgentMs+missingMs-preloadedMs) - spareMs, 0}
 		o.waitMs, o.late = byPreload{w.ms, warm[k].ms - w.ms, 0}, byPreload{w.late, warm[k].late - w.late, 0}
@@ -108,7 +112,7 @@ func (m *model) foreseeRest(c *plannedClip) {
 		o, d, was, w := &c.outlooks[k], &c.demands[k], &c.stalls[k], &stalls[k]
 		o.restMs, o.spareMs.rest = noTimeMs, 0
 		if h.heldMs > c.head.heldMs {
-			o.restMs = restMs(d, h.heldMs-c.head.heldMs)
+			o.restMs = m.scenarios[k].restMs(d, h.heldMs-c.head.heldMs)
 			o.spareMs.rest = c.spareMs(d, h.urgentMs) - o.spareMs.mean(1, 0)
 		}
 		o.waitMs.rest, o.late.rest, o.score.rest = w.ms-was.ms, w.late-was.late, d.score*(was.lost-w.lost)

@@ -46,7 +46,7 @@ func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, 
 	} else if m.described && !fixesRenditions {
 		// These prices would lower a fixed rendition for a whole video, to start it only a little sooner.
 		m.perWaitMs = mix(fastWaitSeconds, slowWaitSeconds, 1/(1+m.link.Kbps/halfWaitKbps)) * perWatchMs
-		if m.unqueued {
+		if m.unqueued && m.PicksByLadder() {
 			m.perOpeningMs = (openingWeight - 1) * m.perWaitMs
 		}
 	}

@@ -28,6 +28,7 @@ type scenario struct {
 	swing         float64 // as Link.Spread, around kbps
 	delayShare    float64 // by which fetching takes longer in a dip
 	outage        float64 // the share of time in which nothing arrives
+	outageWeight  float64 // from 0 with no outages, to 1 where they are common
 }
 
 // swingOf is the link's swing while it keeps its median rate.
@@ -45,7 +46,10 @@ func scenariosOf(link *Link, blind bool) (all [scenarios]scenario) {
 		// The slower a link is, the deeper it swings for its size, and the more often it fails.
 		kbps, swing := link.Kbps*level*level, usualSwing/math.Sqrt(level)
 		outage := link.Outage * (1 + outageLevel) / (level*level + outageLevel)
-		all[k] = scenario{band.weight, kbps, 1 / kbps, swing, leastDelay + delayPerSwing*swing, outage / (1 + outage)}
+		all[k] = scenario{
+			band.weight, kbps, 1 / kbps, swing, leastDelay + delayPerSwing*swing,
+			outage / (1 + outage), outage / (halfOutage + outage),
+		}
 	}
 	return all
 }
