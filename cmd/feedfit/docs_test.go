@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -141,6 +142,29 @@ func TestTheDocsLinksLeadSomewhere(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheCodeNamesOnlyPagesThatExist(t *testing.T) {
+	t.Parallel()
+	clone, pageName := os.DirFS("../.."), regexp.MustCompile(`\bdocs/\w+\.md`)
+	sources := []string{".go", ".js", ".ts", ".html", ".json", ".yaml", ".yml", ".md"}
+	must(t, fs.WalkDir(clone, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", "node_modules"}, entry.Name()):
+			return fs.SkipDir
+		case entry.IsDir() || !slices.Contains(sources, filepath.Ext(path)):
+			return nil
+		}
+		text, err := fs.ReadFile(clone, path)
+		for _, page := range pageName.FindAllString(string(text), -1) {
+			if _, err := fs.Stat(clone, page); err != nil {
+				t.Errorf("%s names %s, which does not exist", path, page)
+			}
+		}
+		return err
+	}))
 }
 
 func TestTheDocsNameOnlyFlagsThatExist(t *testing.T) {
