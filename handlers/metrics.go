@@ -109,7 +109,7 @@ func NewMetrics(gauges Gauges) *Metrics {
 	}
 	videos := counters("feedfit_stream_videos_total", "Videos listed in stream mode.", "strategy")
 	worth := counters("feedfit_stream_worth_total",
-		"Expected share of a session's score under stream plans, and under the ordinary app.", "strategy", "list")
+		"Expected share of a session's score under stream plans, and under the stock app.", "strategy", "list")
 	wait := counters("feedfit_stream_wait_seconds_total", "Expected waiting on those lists.", "strategy", "list")
 	preload := counters("feedfit_stream_preload_bytes_total", "Preloads that those lists ask for.", "strategy", "list")
 	for _, strategy := range rerank.Stream.Strategies() {

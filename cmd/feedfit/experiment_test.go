@@ -102,7 +102,7 @@ func (v *viewers) visit(first, count int, services ...service) {
 	must(v.t, apps.Wait())
 }
 
-// replayed is the plan's figures over the ordinary app's, when the service assumes a patience.
+// replayed is the plan's figures over the stock app's, when the service assumes a patience.
 func (v *viewers) replayed(assumed rerank.Patience) *replay.StreamFigures {
 	options := v.options
 	options.AssumedPatience = assumed
@@ -191,7 +191,7 @@ func TestThePlannerGainsFromThePatienceOfVeryPatientViewers(t *testing.T) {
 
 	v.options.Sessions /= 2
 	before, after := v.replayed(rerank.DefaultPatience()).WatchTime, v.replayed(learnt).WatchTime
-	t.Logf("watch time over the ordinary app's went from %.3f %.3f to %.3f %.3f",
+	t.Logf("watch time over the stock app's went from %.3f %.3f to %.3f %.3f",
 		before.Value, *before.Interval, after.Value, *after.Interval)
 	if after.Value <= before.Value {
 		t.Error("the planner gains nothing")
