@@ -26,8 +26,8 @@ const (
 type Download struct {
 	Bytes      int64
 	DurationMs float64
-	TTFBMs     float64 // TTFBMs is the part of DurationMs before the first byte, if HasTTFB is set.
-	AgeMs      float64 // AgeMs is how long before the message the download ended, if HasAge is set.
+	TTFBMs     float64 // the part of DurationMs before the first byte, if HasTTFB is set
+	AgeMs      float64 // how long before the message the download ended, if HasAge is set
 	HasTTFB    bool
 	HasAge     bool
 	Cached     bool

@@ -10,9 +10,9 @@ import "math"
 // link's roundTrip. The zero value has seen nothing.
 type waitFilter struct {
 	logMsPerByte float32
-	variance     float32 // This is the variance of logMsPerByte.
-	correlation  int16   // correlation is between logMsPerByte and the wait's logarithm, scaled by correlationUnit.
-	seen         uint8   // seen counts transfers, up to settledAfter.
+	variance     float32 // of logMsPerByte
+	correlation  int16   // between logMsPerByte and the wait's logarithm, scaled by correlationUnit
+	seen         uint8   // counts transfers, up to settledAfter
 }
 
 const (
@@ -45,7 +45,7 @@ func (f *waitFilter) fade(elapsedMs float64) {
 type filterState struct {
 	wait, perByte                          float64
 	waitVariance, rateVariance, covariance float64
-	calm                                   float64 // calm is the share of the model's noise and drifts that still applies.
+	calm                                   float64 // the share of the model's noise and drifts that still applies
 }
 
 // predict is the Kalman prediction step. It gives the state as a transfer begins.

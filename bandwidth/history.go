@@ -9,7 +9,7 @@ import (
 // History is all that is known of one client's links. It has a fixed size and
 // no pointers, so a copy is a snapshot. The zero value knows nothing.
 type History struct {
-	unixMs  int64 // unixMs is the time of the latest message, from which every age counts back.
+	unixMs  int64 // the time of the latest message, from which every age counts back
 	samples samples
 	links   [classes]link
 	dedup   dedupRing

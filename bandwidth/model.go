@@ -27,16 +27,16 @@ type Model struct {
 
 	// The forecast's variance is made of these shares.
 	SlowShare   float64 // SlowShare weights the slow variance.
-	StaleShare  float64 // StaleShare is added to SlowShare as the newest sample ages.
+	StaleShare  float64 // added to SlowShare as the newest sample ages
 	StaleMs     float64 // At this age, half of StaleShare applies.
 	RecentShare float64 // RecentShare weights the recent variance.
 	JumpShare   float64 // JumpShare weights the squared gap between the recent and slow averages.
 
 	// These allow for transfers too brief to show much.
 	BriefMs   float64 // With this much recent transfer time, half of the gap from the slow average is believed.
-	FewSwing  float64 // This swing is added when there has been no transfer time.
+	FewSwing  float64 // added when there has been no transfer time
 	FewMs     float64 // After this much transfer time, half of FewSwing's variance is added.
-	FewUpside float64 // FewUpside is the forecast's Upside when the transfers were all waiting.
+	FewUpside float64 // the forecast's Upside when the transfers were all waiting
 
 	Untimed   UntimedModel
 	Transfers TransferModel

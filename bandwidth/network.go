@@ -28,7 +28,7 @@ const (
 var networks = [...]struct {
 	name              string
 	kbps, rttMs       float64
-	mostKbps, leastMs float64 // These limits apply to a whole download.
+	mostKbps, leastMs float64 // limits on a whole download
 }{
 	Unknown:    {"unknown", 7000, 60, 2_500_000, 3},
 	WiFi:       {"wifi", 12_000, 40, 2_500_000, 3},

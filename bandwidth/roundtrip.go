@@ -10,8 +10,8 @@ import (
 // roundTrip is a running geometric mean of the wait for a first byte, which
 // one very slow answer barely moves.
 type roundTrip struct {
-	logMs  float32 // logMs is the logarithm of 1 + the wait in ms.
-	weight float32 // weight counts downloads, and is 0 when there has been none.
+	logMs  float32 // the logarithm of 1 + the wait in ms
+	weight float32 // counts downloads, and is 0 when there has been none
 }
 
 const (

@@ -25,7 +25,7 @@ type samples struct {
 
 // sample sums up the link over ms of transfer.
 type sample struct {
-	age   age // age is measured to the middle of the transfer time.
+	age   age // measured to the middle of the transfer time
 	ms    float32
 	level float32
 	// deviation is the standard deviation of the levels merged into the sample. It is in sixteenths.

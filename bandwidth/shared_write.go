@@ -23,7 +23,7 @@ type update struct {
 // so that a burst from one client neither competes with itself nor takes the calls of others.
 type writeQueues struct {
 	mu      sync.Mutex
-	waiting map[ClientKey][]update // It has a key while that client has a write under way.
+	waiting map[ClientKey][]update // has a key while that client has a write under way
 }
 
 // mostWaiting bounds one client's queue. It is above the burst of reports that a client is allowed.

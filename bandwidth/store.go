@@ -25,7 +25,7 @@ type Store struct {
 }
 
 type shard struct {
-	mu        sync.Mutex // mu guards the histories' contents, and makes a get and a set one step.
+	mu        sync.Mutex // guards the histories' contents, and makes a get and a set one step
 	histories cache.Cache
 	limit     int
 }

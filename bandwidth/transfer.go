@@ -6,21 +6,21 @@ import "math"
 // Spreads, noises and drifts are standard deviations of logarithms.
 type TransferModel struct {
 	// These describe a link before any transfer.
-	WaitShare, RateShare   float64 // These multiply the network's priors, to give what untimed transfers find.
+	WaitShare, RateShare   float64 // multiply the network's priors, to give what untimed transfers find
 	WaitSpread, RateSpread float64
 	Kinship                float64 // The tanh of Kinship is the correlation of a long wait with a low rate.
 
-	SetUp float64 // SetUp is how many further waits a transfer takes to open its connection.
+	SetUp float64 // how many further waits a transfer takes to open its connection
 	// Noise is in a transfer's time. FirstNoise replaces it for a transfer that opens its connection.
 	Noise, FirstNoise float64
 
 	WaitDrift, RateDrift float64 // The drifts are from one transfer to the next.
-	SettledShare         float64 // This share of the drifts and of Noise is left once a connection has settled.
+	SettledShare         float64 // of the drifts and of Noise, left once a connection has settled
 
 	// These are for timed first bytes.
 	// FirstWaitShare is how far a link's first wait, which may include set-up, raises the prior's logarithm.
 	FirstWaitShare float64
-	SlowStartGain  float64 // SlowStartGain is how much faster the link is than a flow that slow start wholly explains.
+	SlowStartGain  float64 // how much faster the link is than a flow that slow start wholly explains
 }
 
 var servedTransfers = TransferModel{

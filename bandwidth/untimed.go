@@ -12,7 +12,7 @@ type UntimedModel struct {
 
 	// These hold in full for a filter that has seen nothing, and fade as it settles.
 	NewSwing   float64
-	NewUpside  float64 // NewUpside is the forecast's Upside where a transfer is all waiting.
+	NewUpside  float64 // the forecast's Upside where a transfer is all waiting
 	NewCaution float64 // The wait is divided by 1 plus this, since no transfer can come sooner than the wait.
 }
 

@@ -22,13 +22,13 @@ type Options struct {
 	Feed    *feed.Service
 	Metrics *Metrics
 	Gate    *admission.Gate
-	Keys    []string // These are the listener's bearer keys. With none it is open.
+	Keys    []string // the listener's bearer keys; with none it is open
 	Log     *slog.Logger
 }
 
 type server struct {
 	Options
-	storeFaults *rate.Sometimes // It keeps a full disk from flooding the log.
+	storeFaults *rate.Sometimes // keeps a full disk from flooding the log
 }
 
 // Main returns the main listener's routes, with its codecs compiled.

@@ -12,8 +12,8 @@ import (
 // Table solves the knapsack as a textbook does, with a cell for every
 // millisecond of the deadline. It reuses its memory; the zero value is ready.
 type Table struct {
-	best  []float64 // best is indexed by count, and then by millisecond.
-	taken []bool    // taken is indexed by candidate, and then as best is.
+	best  []float64 // indexed by count, and then by millisecond
+	taken []bool    // indexed by candidate, and then as best is
 	picks []int
 }
 

@@ -27,23 +27,23 @@ type knapsack struct {
 	*constraints
 	gains  topK
 	effort effort
-	work   int // It is what is left of the budget, and is below 0 once that has run out.
+	work   int // left of the budget; below 0 once that has run out
 
 	// These describe the problem under way.
-	pinned  [][]item // It has the options of each pinned video that must be in.
-	pool    []item   // It has the other videos' options, quickest first.
+	pinned  [][]item // the options of each pinned video that must be in
+	pool    []item   // the other videos' options, quickest first
 	need    int
 	price   float64
 	offers  []offer // The pinned videos come first, and then the others by gain.
-	choices []item  // These are the offers' options, with their gains as ranks.
+	choices []item  // the offers' options, with their gains as ranks
 	spare   []item
-	places  []int32 // It has the index of each video's offer, plus one.
+	places  []int32 // the index of each video's offer, plus one
 
-	path      []int32 // This is the set under way.
-	fitting   []int32 // This is the set at the lowest price tried at which one fits.
-	longest   []int32 // This is the set with the most videos that fits.
-	best      []int32 // This is the best set, with its pinned videos first.
-	bestPins  int     // This many of the best set are pinned.
+	path      []int32 // the set under way
+	fitting   []int32 // the set at the lowest price tried at which one fits
+	longest   []int32 // the set with the most videos that fits
+	best      []int32 // the best set, with its pinned videos first
+	bestPins  int     // how many of the best set are pinned
 	bestScore float64
 }
 

@@ -2,11 +2,11 @@ package rerank
 
 // offer is a video, as the search sees it.
 type offer struct {
-	gain       float64 // It is the gain of its best option.
-	from, to   int     // These bound its choices, which are best first.
+	gain       float64 // of its best option
+	from, to   int     // of its choices, which are best first
 	group      int32
-	quickestMs float64 // It is the least time among the unpinned offers from here on.
-	topScore   float64 // It is the highest score among the same offers.
+	quickestMs float64 // the least time among the unpinned offers from here on
+	topScore   float64 // the highest among the same offers
 	taken      bool
 }
 

@@ -109,3 +109,11 @@ func TestGainIsTheWorthScaled(t *testing.T) {
 		}
 	}
 }
+
+func TestARequestWithNoStrategyIsPlanned(t *testing.T) {
+	req := streamOf(1, clipAt(3000, 14), clipAt(500, 12))
+	req.Strategy = ""
+	if got := slotsOf(req)[0].Index; got != 1 {
+		t.Errorf("it lists video %d, which the link cannot play", got)
+	}
+}

@@ -21,8 +21,8 @@ const DefaultTimeout = 100 * time.Millisecond
 
 // Client is safe for concurrent use. Only URL is required.
 type Client struct {
-	URL     string // URL is the address of the main listener, such as http://feedfit:8080.
-	Key     string // Key is the service's FEEDFIT_API_KEY.
+	URL     string // the address of the main listener, such as http://feedfit:8080
+	Key     string // the service's FEEDFIT_API_KEY
 	Timeout time.Duration
 	HTTP    *http.Client
 }

@@ -154,8 +154,8 @@ type Warning struct {
 
 // Arm is a viewer's places in the experiments, for your own logs. It is empty without a client id.
 type Arm struct {
-	Ranking  string `json:"ranking"`  // Ranking is "planned", "control", "shadow" or "caller".
-	Playback string `json:"playback"` // Playback is "tuned", "holdout" or "trial".
+	Ranking  string `json:"ranking"`  // "planned", "control", "shadow" or "caller"
+	Playback string `json:"playback"` // "tuned", "holdout" or "trial"
 }
 
 // Unmet is a rule that does not hold for a pinned candidate: "pin", "max_per_group" or "min_group_gap".

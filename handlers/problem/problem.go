@@ -15,8 +15,8 @@ type Details struct {
 	Status int    `json:"status"`
 	Detail string `json:"detail"`
 
-	retryAfter string // This is the header's value, in seconds.
-	text       []byte // This is the JSON of a problem that is sent too often to encode each time.
+	retryAfter string // the header's value, in seconds
+	text       []byte // the JSON of a problem that is sent too often to encode each time
 }
 
 // ErrInternal stands for every error that is not a refusal.

@@ -22,7 +22,7 @@ func NewSecret() (secret Secret) {
 // Key is a secret, and the time from which it seals.
 type Key struct {
 	Secret Secret
-	From   int64 // This is in Unix seconds.
+	From   int64 // in Unix seconds
 }
 
 // Keyring is the keys whose tickets are accepted, oldest first. It never changes once in use.

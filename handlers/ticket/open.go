@@ -32,9 +32,9 @@ type Opener struct {
 
 	// These are of the last ticket that was decrypted, unless ciphers is nil.
 	ciphers *ciphers
-	prefix  []byte // This is its text up to the trailer.
-	raw     []byte // This is the prefix, decoded.
-	ticket  Ticket // It has no video or serial.
+	prefix  []byte // its text up to the trailer
+	raw     []byte // the prefix, decoded
+	ticket  Ticket // with no video or serial
 
 	fields  []byte
 	trailer trailerBuffer

@@ -41,7 +41,7 @@ type Issuer struct {
 	random   func() uint64
 	ciphers  *ciphers
 	sealed   []sealed
-	prefixes []byte // This holds the text of each of sealed.
+	prefixes []byte // the text of each of sealed
 	raw      []byte
 	trailer  trailerBuffer
 }
@@ -49,7 +49,7 @@ type Issuer struct {
 // sealed is an assignment that has been encrypted.
 type sealed struct {
 	Assignment
-	start, end int // These bound its text in the Issuer's prefixes.
+	start, end int // of its text in the Issuer's prefixes
 	tag        [tagBytes]byte
 }
 

@@ -30,7 +30,7 @@ var newCohort = playback.Cohort{Device: "simulated new phone", Cluster: playback
 
 // Demo is one run.
 type Demo struct {
-	Trial []byte // Trial is the text of the trial file that the service should start with.
+	Trial []byte // the text of the trial file that the service should start with
 
 	fleet     *fleet.Fleet
 	catalogue *playback.Catalogue

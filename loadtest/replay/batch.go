@@ -99,11 +99,11 @@ func (r *round) fetch(list []pick) (complete int, downloads []bandwidth.Download
 
 // BatchFigures are an entrant's results in batch mode.
 type BatchFigures struct {
-	Revenue    *Estimate `json:"revenue_s"`   // Revenue is the seconds played in a round.
-	OverNetRec *Estimate `json:"over_netrec"` // OverNetRec is nil when netrec earned nothing.
+	Revenue    *Estimate `json:"revenue_s"`   // the seconds played in a round
+	OverNetRec *Estimate `json:"over_netrec"` // nil when netrec earned nothing
 	// OverNoLadder compares with the expected strategy at only the full bitrate.
 	OverNoLadder *Estimate `json:"over_no_ladder,omitempty"`
-	OnTime       *Estimate `json:"on_time"` // OnTime is the share of the list's videos that arrived.
+	OnTime       *Estimate `json:"on_time"` // the share of the list's videos that arrived
 }
 
 func (p batchProtocol) results(whole unit, draws []unit, _ unit) (results []Result) {

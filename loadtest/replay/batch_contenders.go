@@ -132,7 +132,7 @@ func scorePerByte(score, bytes float64) float64 { return score / bytes }
 // moment than of a slow one, so it finds each set's earliest finish.
 func oracle(r *round) (list []pick) {
 	sets := make([]struct {
-		doneMs, score float64 // doneMs is 0 for a set that cannot arrive.
+		doneMs, score float64 // 0 for a set that cannot arrive
 		last          int
 	}, 1<<len(r.offer))
 	best, bestScore := 0, math.Inf(-1)

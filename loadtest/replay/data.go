@@ -20,7 +20,7 @@ type Data struct {
 	GeneratedVideos bool
 
 	views  []view
-	viewed int // viewed counts the distinct videos that have a view.
+	viewed int // counts the distinct videos that have a view
 }
 
 type video struct {

@@ -18,7 +18,7 @@ type DownloadLog []Chunk
 
 // Chunk is a logged download.
 type Chunk struct {
-	StartMs float64 // StartMs counts from the start of the stream's first chunk.
+	StartMs float64 // counts from the start of the stream's first chunk
 	bandwidth.Download
 }
 

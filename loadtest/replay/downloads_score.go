@@ -15,7 +15,7 @@ import (
 
 // Prediction is a chunk beside the forecast that was made as it began.
 type Prediction struct {
-	Number int // Number is the chunk's place in its stream, from 1.
+	Number int // the chunk's place in its stream, from 1
 	Chunk
 	Forecast bandwidth.Forecast
 }
@@ -83,8 +83,8 @@ type Stage struct {
 type EstimatorError struct {
 	Name     string  `json:"name"`
 	Chunks   int     `json:"chunks"`
-	LogError float64 `json:"log_error"` // LogError is the mean of the absolute value.
-	Bias     float64 `json:"bias"`      // Bias is below 0 where chunks came sooner than predicted.
+	LogError float64 `json:"log_error"` // the mean of the absolute value
+	Bias     float64 `json:"bias"`      // below 0 where chunks came sooner than predicted
 }
 
 // Stages is how many parts of a stream are scored apart.

@@ -52,7 +52,7 @@ type EventGroup struct {
 type PlannedLists struct {
 	Videos       int     `json:"videos"`
 	Worth        float64 `json:"worth"`     // Worth scales each request to at most 1.
-	TopWorth     float64 `json:"top_worth"` // TopWorth is the same sum for the top strategy's lists.
+	TopWorth     float64 `json:"top_worth"` // the same sum for the top strategy's lists
 	WaitMs       float64 `json:"wait_ms"`
 	PreloadBytes float64 `json:"preload_bytes"`
 }

@@ -11,7 +11,7 @@ import (
 type linkKind struct {
 	name          string
 	medianKbps    float64
-	drift, noise  float64 // These are standard deviations.
+	drift, noise  float64 // standard deviations
 	outageEveryS  float64
 	outageLengthS float64
 }

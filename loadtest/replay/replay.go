@@ -76,9 +76,9 @@ func bandOf(kbps float64) int { return int(playback.ClusterOf(kbps, 0) - playbac
 
 // tally sums one entrant's rounds or sessions.
 type tally struct {
-	steps  float64 // steps counts rounds or sessions.
-	playMs float64 // playMs is weighted by the worth of each rendition.
-	videos float64 // videos counts those that arrived in a round, or that the viewer reached in a session.
+	steps  float64 // counts rounds or sessions
+	playMs float64 // weighted by the worth of each rendition
+	videos float64 // counts those that arrived in a round, or that the viewer reached in a session
 	waitMs float64
 	bytes  float64
 }
@@ -102,7 +102,7 @@ func (u unit) plus(other unit) unit {
 type viewerResult struct {
 	trace       int
 	bands       [len(bandNames)]unit // A band is nil if the viewer was never in it.
-	predictions predictions          // These are the default strategy's predictions.
+	predictions predictions          // the default strategy's predictions
 }
 
 func (r *viewerResult) add(band int, outcomes unit) { r.bands[band] = r.bands[band].plus(outcomes) }
