@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httputil"
@@ -108,10 +109,21 @@ func (s *site) serveLink(v *viewer, w http.ResponseWriter, r *http.Request) {
 	if asked.Kbps > 0 {
 		v.setLink(session.Steady(asked.Kbps))
 	} else {
-		rng := rand.New(rand.NewPCG(asked.Seed, 0))
-		v.setLink(s.traces[rng.IntN(len(s.traces))].From(rng.Float64()))
+		v.setLink(drawTrip(s.traces, rand.New(rand.NewPCG(asked.Seed, 0))))
 	}
 	writeJSON(w, struct{}{})
+}
+
+// drawTrip prefers a point at which a video can start, since a page that opens in an outage looks broken.
+func drawTrip(traces []replay.Trace, rng *rand.Rand) (link session.Link) {
+	const draws, openingMs, leastKbps = 20, 3000, 800
+	for range draws {
+		link = traces[rng.IntN(len(traces))].From(rng.Float64())
+		if _, bytes := link.Transfer(0, openingMs, math.Inf(1)); 8*bytes/openingMs >= leastKbps {
+			break
+		}
+	}
+	return link
 }
 
 func (s *site) serveList(v *viewer, w http.ResponseWriter, r *http.Request) {

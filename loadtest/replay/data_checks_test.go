@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -23,4 +25,22 @@ func TestVideosInTheWrongUnitAreRefused(t *testing.T) {
 	check("1,9200,6.3,1700000\n", views, "videos.csv: mean_play_ms: is typically 0.00068 times")
 	check(video, "1,0\n1,4\n1,3.2\n", "views.csv: play_ms: is typically")
 	check(video, "1,0\n1,4000000\n1,3200000\n", "views.csv: play_ms: is typically")
+}
+
+func TestTracesInTheWrongUnitAreRefused(t *testing.T) {
+	check := func(seconds, mbps float64, want string) {
+		t.Helper()
+		text := "trace,t_s,dur_s,mbps\n"
+		for row := range 30 {
+			text += fmt.Sprintf("a,%v,%v,%v\n", float64(row)*seconds, seconds, mbps*float64(1+row%5))
+		}
+		_, err := readTraces(filepath.Join(folder(t, "a.csv", text), "a.csv"))
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("rows of %v s at %v Mbit/s: %v, want %q", seconds, mbps, err, want)
+		}
+	}
+	check(1, 400, "")
+	check(60, 1.2, "")
+	check(1, 1200, "a.csv:6: mbps: 6000 is more than any viewer's link gives")
+	check(1000, 1.2, "is it in milliseconds?")
 }

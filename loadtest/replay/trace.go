@@ -41,6 +41,9 @@ const shortestTraceMs = 1000
 // shortestLoneRowS is the least that a trace of one row may last, in a file that has others.
 const shortestLoneRowS = 3
 
+// These find a wrong unit: a rate above the first, or a trace of many rows that are all long.
+const mostMbps, manyRows, longRowS = 5000, 20, 100
+
 func readTraces(path string) ([]Trace, error) {
 	s, err := sheet.Open(path, "trace", "t_s", "dur_s", "mbps")
 	if err != nil {
@@ -52,6 +55,9 @@ func readTraces(path string) ([]Trace, error) {
 	}
 	byName := map[string][]row{}
 	err = eachRow(s, "trace", []string{"t_s", "dur_s", "mbps"}, func(r sheet.Row, name string, n []float64) error {
+		if n[2] > mostMbps {
+			return s.Errorf(r.Line, "mbps: %v is more than any viewer's link gives; is it in kbit/s?", n[2])
+		}
 		byName[name] = append(byName[name], row{r.Line, n[0], n[1], n[2]})
 		return nil
 	})
@@ -64,6 +70,10 @@ func readTraces(path string) ([]Trace, error) {
 		doubtful := rows[0].start != 0 || rows[0].seconds < shortestLoneRowS || sheet.IsSummary(name)
 		if len(rows) == 1 && len(byName) > 1 && doubtful {
 			return nil, s.Errorf(rows[0].line, "trace %q has only this row; is it a total, or a mistyped name?", name)
+		}
+		if len(rows) >= manyRows && !slices.ContainsFunc(rows, func(r row) bool { return r.seconds < longRowS }) {
+			return nil, s.Errorf(rows[0].line, "dur_s: every row of trace %q lasts %d s or more; is it in milliseconds?",
+				name, longRowS)
 		}
 		slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.start, b.start) })
 		var trace Trace
