@@ -9,7 +9,8 @@ type batchObjective struct {
 	pending    load
 	odds       odds
 	rttBytes   float64   // what the link carries in a round trip
-	sustained  []float64 // each option's chance that the link sustains it, if any video is a prefix
+	needed     []float64 // by option, the rate that its rest needs; empty if no video is a prefix
+	sustained  []float64 // the chance that the link has that rate
 
 	list   []int32
 	totals []runningTotal // of the videos before each place, and of all

@@ -1,9 +1,6 @@
 package rerank
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // In batch mode, a size that plays for only a few seconds at its bitrate is a prefix: the start of a clip whose
 // rest is fetched as it plays. It is not enough that a prefix arrives. The link must also sustain its bitrate.
@@ -15,24 +12,30 @@ const longestPrefixMs = 5000
 // can switch down in a dip, so the small risk that every bitrate has should not decide between two.
 const safeChance = 0.9
 
-func (r *Rendition) playingMs() float64 { return 8 * r.Bytes / r.Kbps }
-
 // isPrefix decides for all of a video's renditions at once, since their sizes vary around their bitrates.
 func (v *Video) isPrefix() bool {
-	return v.Kind == Clip && slices.ContainsFunc(v.Renditions, func(r Rendition) bool {
-		return r.Kbps > 0 && r.Bytes > 0 && r.playingMs() <= longestPrefixMs
-	})
+	for i := range v.Renditions {
+		if r := &v.Renditions[i]; r.Bytes > 0 && 8*r.Bytes <= longestPrefixMs*r.Kbps {
+			return v.Kind == Clip
+		}
+	}
+	return false
 }
 
 // neededKbps is the rate at which the rest of a clip arrives as it plays. It is 0 if the size is the whole clip.
 func (v *Video) neededKbps(r *Rendition) float64 {
-	switch {
-	case !v.isPrefix():
+	if !v.isPrefix() {
 		return 0
-	case v.DurationMs == 0:
+	}
+	return v.restKbps(r)
+}
+
+// restKbps is neededKbps, for a prefix.
+func (v *Video) restKbps(r *Rendition) float64 {
+	if v.DurationMs == 0 {
 		return r.Kbps
 	}
-	return r.Kbps * max(0, 1-r.playingMs()/v.DurationMs)
+	return positive(r.Kbps - v.kbps(r.Bytes))
 }
 
 // chanceOf is the chance that the link's rate is at least kbps.
@@ -46,19 +49,23 @@ func (l *Link) chanceOf(kbps float64) float64 {
 	return min(1, positive(oneSecond.chance(load{bytes: kbps * secondMs / 8})))
 }
 
-// findPrefixes notes the chance that the link sustains each option. It notes nothing if no video is a prefix.
+// findPrefixes notes the rate that each option needs, and the chance that the link sustains it.
+// It notes nothing if no video is a prefix.
 func (b *batchObjective) findPrefixes() {
-	b.sustained = b.sustained[:0]
-	if !b.hasBitrates || !slices.ContainsFunc(b.videos, func(v Video) bool { return v.isPrefix() }) {
-		return
+	b.needed, b.sustained = b.needed[:0], b.sustained[:0]
+	for video := 0; b.hasBitrates && video < len(b.videos); video++ {
+		if v := &b.videos[video]; v.isPrefix() {
+			if len(b.needed) == 0 {
+				b.needed = zeroed(b.needed, len(b.options))
+			}
+			for o, end := b.optionsOf(int32(video)); o < end; o++ {
+				b.needed[o] = v.restKbps(b.rendition(o))
+			}
+		}
 	}
-	for o := range int32(len(b.options)) {
-		b.sustained = append(b.sustained, b.link.chanceOf(b.neededKbps(o)))
+	for _, kbps := range b.needed {
+		b.sustained = append(b.sustained, b.link.chanceOf(kbps))
 	}
-}
-
-func (b *batchObjective) neededKbps(o int32) float64 {
-	return b.videos[b.options[o].video].neededKbps(b.rendition(o))
 }
 
 // discountPrefixes lowers each option's score by the risk that the link does not sustain it.
@@ -78,12 +85,8 @@ func (b *batchObjective) barHeavyPrefixes() {
 	}
 	for video := range int32(len(b.videos)) {
 		from, to := b.optionsOf(video)
-		lowest := math.Inf(1)
 		for o := from; o < to; o++ {
-			lowest = min(lowest, b.neededKbps(o))
-		}
-		for o := from; o < to; o++ {
-			if b.neededKbps(o) > max(lowest, b.link.Kbps) {
+			if kbps := b.needed[o]; kbps > b.link.Kbps && kbps > slices.Min(b.needed[from:to]) {
 				b.options[o].score, b.options[o].bytes = 0, endlessBytes
 			}
 		}
