@@ -1,6 +1,7 @@
 package playlog
 
 import (
+	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -66,4 +67,23 @@ func TestASteadyStreamSharesBatches(t *testing.T) {
 			t.Errorf("%d calls in %d batches", d.calls, d.batches)
 		}
 	})
+}
+
+func TestReportsThatAreReadyShareACommitOnOneProcessor(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const callers = 16
+	var b batcher
+	var commits int
+	var all sync.WaitGroup
+	for range callers {
+		all.Go(func() {
+			if err := b.submit(report{}, func([]report) error { commits++; return nil }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	all.Wait()
+	if commits > callers/4 {
+		t.Errorf("%d reports took %d commits", callers, commits)
+	}
 }
