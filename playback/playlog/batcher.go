@@ -63,7 +63,7 @@ func (b *batcher) join(r report) (own *batch, first bool) {
 func (b *batcher) lead(own *batch, commit func([]report) error) {
 	defer close(own.done)
 	<-own.full.C
-	runtime.Gosched() // On one processor, reports that are ready to run would otherwise never be seen to be under way.
+	runtime.Gosched()  // On one processor, reports that are ready to run would otherwise never be seen to be under way.
 	if b.last != nil { // Only the leader of the open batch uses last.
 		<-b.last.done
 	}
