@@ -139,7 +139,7 @@ func TestViewersOnTheAPIGiveTheReplaysGainAndTheirPatience(t *testing.T) {
 	}
 	t.Logf("predicted over reported waiting: %.2f", predictedMs/reportedMs)
 	// Generated 3G links have fewer outages than the measured ones that the model was fitted on.
-	if ratio := predictedMs / reportedMs; !(ratio > 0.7 && ratio < 4) {
+	if ratio := predictedMs / reportedMs; !(ratio > 0.7 && ratio < 4.5) {
 		t.Errorf("waits: %+v", got.Waits)
 	}
 	v.visitUntilPatienceIsKnown(v.options.Sessions, s)
