@@ -156,7 +156,7 @@ func (*batchObjective) tolerance() tolerance {
 // from well-packed lists. Above it, starting from score over transmit time ends as high, and is quicker.
 const steadyBelow = 0.08
 
-func (b *batchObjective) searchStarts(p *Planner) {
+func (b *batchObjective) searchStarts(p *Planner) (trySent bool) {
 	const mostInPool = 2000 // This bounds the work where long ladders leave nothing to prune.
 	p.pool.gather(b.constraints, b.poolSize(), anyOption)
 	p.pool.free = thin(p.pool.free, mostInPool)
@@ -187,6 +187,7 @@ func (b *batchObjective) searchStarts(p *Planner) {
 		p.spacing.fillByDensity(p.trial)
 		p.searchFrom(0)
 	}
+	return false
 }
 
 // assess times a list that is fetched in order. It fills in slots, unless they are nil.

@@ -16,7 +16,8 @@ type goal interface {
 	ceiling(p *Planner) float64
 	tolerance() tolerance
 	// searchStarts calls p.searchFrom with each list that is worth starting from.
-	searchStarts(p *Planner)
+	// It says whether the videos as sent should be a start too.
+	searchStarts(p *Planner) (trySent bool)
 }
 
 // tolerance is the shares of a list's value that are given up for other ends.
@@ -93,9 +94,9 @@ func (p *Planner) searchFor(g goal) *localSearch {
 func (p *Planner) searchAll(g goal) {
 	g.setCosts()
 	p.bestValue = math.Inf(-1)
-	g.searchStarts(p)
-	if p.ordered && p.gap > 0 {
-		// Few sets keep the gap in the order sent, and this one is known to.
+	trySent := g.searchStarts(p)
+	// Few sets keep a gap in the order sent, and this one is known to.
+	if trySent || p.ordered && p.gap > 0 {
 		p.trial = append(p.trial[:0], p.sent...)
 		p.searchFrom(0)
 	}

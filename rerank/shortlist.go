@@ -50,7 +50,7 @@ func (s *streamObjective) estimateLoss(o *option) (loss float64) {
 }
 
 // searchStarts starts from the videos with the highest estimates.
-func (s *streamObjective) searchStarts(p *Planner) {
+func (s *streamObjective) searchStarts(p *Planner) (trySent bool) {
 	p.trial = p.onlyPins(p.trial, lightest)
 	s.tally(p.trial)
 	p.best.resetUnder(s.constraints, s.left, max(s.poolSize()+spareVideos, leastShortlist))
@@ -67,10 +67,7 @@ func (s *streamObjective) searchStarts(p *Planner) {
 	p.searchFrom(0)
 	// On a link that can play little, the estimates say little.
 	const littleShare = 0.35
-	if p.bestValue < littleShare*s.best {
-		p.trial = append(p.trial[:0], p.sent...)
-		p.searchFrom(0)
-	}
+	return p.bestValue < littleShare*s.best
 }
 
 // order takes picks that are ranked by their estimates, and puts the best and lightest first.
