@@ -107,17 +107,21 @@ func (e *evidence) minuteForecast(level float64, prior Prior) Forecast {
 	if gap > 0 {
 		doubt = min(doubt, max(prior.doubt(), drift))
 	}
-	return minuteForecast(kbpsOf(level), doubt, variability)
+	return minuteForecast(kbpsOf(level), doubt, variability, 1-unmoved)
 }
 
-// minuteForecast takes the variance of the doubt, over the square of the level.
-func minuteForecast(kbps, doubt, variability float64) Forecast {
+// minuteForecast takes the variance of the doubt, over the square of the level, and the chance that the viewer is
+// somewhere that has not been measured.
+func minuteForecast(kbps, doubt, variability, unmeasured float64) Forecast {
 	variance := doubt + variability*usualSwing(levelOf(kbps))
 	// A calm spell does not spare a mobile link its outages, but a fixed line has few.
 	mobile := 1 / (1 + square(square(steadyVariability/variability)))
+	// Such a viewer may be in a dead spot already, and the more likely so where links swing widely.
+	outage := slowestOutage * mobile * mix(1, variability, unmeasured) *
+		math.Pow(outageKbps/(outageKbps+min(kbps, safestKbps)), outagePower)
 	return Forecast{
 		Kbps: kbps, Spread: math.Sqrt(variance), LevelShare: doubt / variance, Variability: variability,
-		Outage: slowestOutage * mobile * math.Pow(outageKbps/(outageKbps+min(kbps, safestKbps)), outagePower),
+		Outage: min(outage, slowestOutage),
 	}
 }
 

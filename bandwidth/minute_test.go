@@ -64,3 +64,12 @@ func TestTheMeterFollowsAPlayers(t *testing.T) {
 		requireBetween(t, "the meter over a player's", got/min(sums[0]/weights[0], sums[1]/weights[1]), 0.97, 1.03)
 	}
 }
+
+func TestANewcomerRisksMoreOutagesWhereLinksSwingWidely(t *testing.T) {
+	outageAt := func(variability float64) float64 {
+		model, prior := DefaultModel(), Prior{Kbps: 5000, Spread: 0.7, Variability: variability}
+		return model.ForecastFrom(prior, new(History), time.Now(), Unknown, NextMinute).Outage
+	}
+	requireBetween(t, "outages where links swing twice as much", outageAt(2)/outageAt(1), 1.9, 2.1)
+	requireBetween(t, "outages where they swing beyond belief", outageAt(1000), 0, slowestOutage)
+}

@@ -129,7 +129,7 @@ func (m *Model) ForecastFrom(prior Prior, h *History, now time.Time, network Net
 	}
 	switch {
 	case seen.slow.weight == 0 && horizon == NextMinute:
-		f = minuteForecast(prior.Kbps, prior.doubt(), prior.Variability)
+		f = minuteForecast(prior.Kbps, prior.doubt(), prior.Variability, 1)
 		f.Upside = prior.Upside
 	case seen.slow.weight == 0:
 		f = Forecast{Kbps: prior.Kbps, Spread: prior.Spread, Upside: prior.Upside + prior.SecondsUpside}

@@ -21,8 +21,8 @@ const (
 	mostStartMargin = 5.0
 	// calmSwing is the swing under which a link has less of that risk.
 	calmSwing = 0.11
-	// blindCaution scales the cost of waiting in a first rendition that the player takes with nothing measured.
-	blindCaution = 9.0
+	// blindShare of the slowest scenario's rate picks the rendition that opens a feed with nothing measured.
+	blindShare = 0.5
 	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
 	equalWorth = 0.04
 )
@@ -134,34 +134,5 @@ func (c *clip) pick(kbps float64) (at int) {
 func (c *clip) lowerFirst(startable renditionSet) {
 	for c.first > 0 && !startable.has(c.rungs[c.first].rendition) {
 		c.first--
-	}
-}
-
-// chooseFirst lowers a blind opener's first rung while a quicker start is worth more than the quality that it loses.
-func (m *model) chooseFirst(c *clip) {
-	var h head
-	c.findHead(c.startMs, &h)
-	share := 1.0
-	if m.Picks == EachSegment {
-		share = 1 - h.lost
-	}
-	worth := func(r *rung) (value float64) {
-		var all demands
-		var w [scenarios]waits
-		for k := range all {
-			all[k] = m.demandAt(c, r, &m.scenarios[k])
-		}
-		if m.Picks == AtStart {
-			m.findStalls(&h, &all, &w)
-		}
-		m.addColdStarts(c, &all, &w)
-		return share*r.score - blindCaution*m.meanCost(&w, &all, &m.weights)
-	}
-	for value := worth(&c.rungs[c.first]); c.first > 0; c.first-- {
-		lower := worth(&c.rungs[c.first-1])
-		if lower <= value {
-			return
-		}
-		value = lower
 	}
 }

@@ -4,7 +4,7 @@ package rerank
 // list do. They were chosen by replaying sessions: see docs/planning.md.
 const (
 	// Viewers who are used to a fast link mind waiting more. The price is halfway between these at halfWaitKbps.
-	slowWaitSeconds, fastWaitSeconds = 3.5, 27.0
+	slowWaitSeconds, fastWaitSeconds = 3.5, 32.0
 	halfWaitKbps                     = 25_000.0
 	openingWeight                    = 3.0 // of the wait for the first frame of a feed, over other waiting
 	// On a slow link a megabyte holds up other fetching, and on a fast one it does not.

@@ -20,10 +20,10 @@ func (s *streamObjective) planClip(planned *plannedClip, o int32, opener bool) {
 	if c.height > 1 {
 		m.chooseThresholds(c, bounds, opener)
 		c.first = c.pick(m.link.Kbps)
-		c.lowerFirst(s.req.startable(v, s.req.usable(v)))
 		if c.blind = opener && s.req.Unmeasured; c.blind {
-			m.chooseFirst(c)
+			c.first = c.pick(blindShare * m.scenarios[0].kbps)
 		}
+		c.lowerFirst(s.req.startable(v, s.req.usable(v)))
 	}
 	leastMs, mostMs := 0.0, m.mostPreloadMs(c, s.req.MaxPreloadMs)
 	if !m.described {

@@ -350,3 +350,14 @@ func TestAFastLinkGetsTheBestFixedRenditionFromTheStart(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnmeasuredFeedOpensAsHighAsItsForecastIsSureOf(t *testing.T) {
+	for kbps, want := range map[float64]int{2000: 3, 40_000: 2, 300_000: 0} {
+		req := streamOf(1, laddered(10))
+		req.Player, req.Unmeasured = Player{1000, 3, AtStart}, true
+		req.Link = Link{Kbps: kbps, RTTMs: 40, Spread: 0.4, LevelShare: 0.7, Outage: 0.002}
+		if got := slotsOf(req)[0]; got.Rendition != want {
+			t.Errorf("at %v kbit/s: %+v, want rendition %d", kbps, got, want)
+		}
+	}
+}
