@@ -64,9 +64,8 @@ func isHex(digits []byte) bool {
 // warmCodecs has sonic compile now what it would on the first request.
 func warmCodecs() error {
 	return sonic.PretouchMany([]reflect.Type{
-		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](),
-		reflect.TypeFor[candidatesProbe](), reflect.TypeFor[rerankAnswer](), reflect.TypeFor[[]rendition](),
-		reflect.TypeFor[[]float64](),
+		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](), reflect.TypeFor[[]ladderLength](),
+		reflect.TypeFor[candidatesProbe](), reflect.TypeFor[rerankAnswer](), reflect.TypeFor[[]float64](),
 		reflect.TypeFor[reportAnswer](),
 	})
 }

@@ -75,9 +75,14 @@ func TestStalledBodiesHoldOnlyTheirOwnRoutesMemory(t *testing.T) {
 }
 
 func TestARepeatedKeyCannotHideALongList(t *testing.T) {
-	body := `{"candidates":` + list(20_000, "{}") + `,"candidates":[]}`
-	requireProblem(t, newSite(t, "").post("/rerank", body),
-		http.StatusBadRequest, "candidates: 20000 is more than the limit")
+	s, long := newSite(t, ""), list(30_000, "{}")
+	for body, want := range map[string]string{
+		`{"candidates":` + long + `,"candidates":[]}`:                     "candidates: 30000 is more than the limit",
+		`{"candidates":[{},{"renditions":` + long + `,"renditions":[]}]}`: "candidates[1].renditions: 30000 is more than",
+		`{"candidates":[{"renditions":` + long + `}],"candidates":[]}`:    "candidates[0].renditions: 30000 is more than",
+	} {
+		requireProblem(t, s.post("/rerank", body), http.StatusBadRequest, want)
+	}
 }
 
 func TestIDsAndTraceContextPassThrough(t *testing.T) {

@@ -76,6 +76,6 @@ func (c *rerankCall) plan(service *feed.Service, sent *rerankRequest) error {
 	if refusal, refused := errors.AsType[*rerank.FieldError](service.Rerank(&c.request, &c.result)); refused {
 		return problem.BadRequest("%v: %s", sent.asSent(refusal.Field), refusal.Detail)
 	}
-	c.answer.fill(sent, c.candidates.ids, &c.request, &c.result)
+	c.answer.fill(sent, &c.request, &c.result)
 	return nil
 }

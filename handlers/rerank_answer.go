@@ -92,7 +92,7 @@ type cohort struct {
 }
 
 // fill overwrites the answer, keeping its memory.
-func (a *rerankAnswer) fill(request *rerankRequest, ids [][]value, req *feed.Request, result *feed.Answer) {
+func (a *rerankAnswer) fill(request *rerankRequest, req *feed.Request, result *feed.Answer) {
 	sent, f := request.Candidates, &result.Forecast
 	*a = rerankAnswer{
 		Videos:      emptied(a.Videos),
@@ -134,7 +134,8 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids [][]value, req *feed.Req
 			v.Kind = kind.String()
 		}
 		if planned && sent[slot.Index].hasRenditions() {
-			v.Rendition, v.Ladder = ids[slot.Index][slot.Rendition], a.ladderOf(slot, ids[slot.Index])
+			renditions := sent[slot.Index].Renditions
+			v.Rendition, v.Ladder = renditions[slot.Rendition].ID, a.ladderOf(slot, renditions)
 		}
 		if req.Mode == rerank.Stream {
 			own.preloadMs, own.preloadBytes, own.waitMs = whole(slot.PreloadMs), whole(slot.PreloadBytes), whole(slot.WaitMs)
@@ -149,15 +150,15 @@ func (a *rerankAnswer) fill(request *rerankRequest, ids [][]value, req *feed.Req
 		v.TransmitMs, v.ReadyMs, v.Fits = &own.transmitMs, &own.readyMs, &slot.Fits
 	}
 	if result.Explanation != nil {
-		a.Explain = explain(request, ids, req, result, a.Videos)
+		a.Explain = explain(request, req, result, a.Videos)
 	}
 }
 
 // ladderOf is in the answer's memory. If that grows, earlier ladders stay whole in the old copy.
-func (a *rerankAnswer) ladderOf(slot *rerank.Slot, ids []value) []rung {
+func (a *rerankAnswer) ladderOf(slot *rerank.Slot, renditions []rendition) []rung {
 	from := len(a.rungs)
 	for _, r := range slot.Ladder {
-		a.rungs = append(a.rungs, rung{ids[r.Rendition], whole(r.MinKbps)})
+		a.rungs = append(a.rungs, rung{renditions[r.Rendition].ID, whole(r.MinKbps)})
 	}
 	return a.rungs[from:]
 }

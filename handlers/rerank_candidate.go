@@ -24,35 +24,38 @@ type candidate struct {
 	StartBytes  float64 `json:"start_bytes"`
 	Pin         float64 `json:"pin"`
 	Meta        value   `json:"meta"`
+
+	Renditions []rendition `json:"renditions"`
+
 	// Pointers keep it small for the requests that have none of these.
-	Content    *value `json:"content"`
-	Renditions *value `json:"renditions"`
-	Group      *value `json:"group"`
-	Kind       *value `json:"kind"`
-	Kbps       *value `json:"bitrate_kbps"`
-	Retention  *value `json:"retention"`
+	Content   *value `json:"content"`
+	Group     *value `json:"group"`
+	Kind      *value `json:"kind"`
+	Kbps      *value `json:"bitrate_kbps"`
+	Retention *value `json:"retention"`
 }
 
-// rendition has NaN for absent, as candidate does.
+// rendition has pointers where absent differs from 0, since its list may be in new memory, with no NaN.
 type rendition struct {
-	ID          value   `json:"id"`
-	SizeBytes   float64 `json:"size_bytes"`
-	Kbps        float64 `json:"bitrate_kbps"`
-	Score       float64 `json:"score"`
-	CachedBytes float64 `json:"cached_bytes"`
-	StartBytes  float64 `json:"start_bytes"`
+	ID          value    `json:"id"`
+	SizeBytes   *float64 `json:"size_bytes"`
+	Kbps        *float64 `json:"bitrate_kbps"`
+	Score       *float64 `json:"score"`
+	CachedBytes float64  `json:"cached_bytes"`
+	StartBytes  float64  `json:"start_bytes"`
+}
+
+func orNaN(n *float64) float64 {
+	if n == nil {
+		return math.NaN()
+	}
+	return *n
 }
 
 func present(v *value) bool { return v != nil && !v.absent() }
 
 // hasRenditions takes an empty list for none.
-func (c *candidate) hasRenditions() bool {
-	if !present(c.Renditions) {
-		return false
-	}
-	list := *c.Renditions
-	return list[0] != '[' || bytes.TrimLeft(list[1:], " \t\r\n")[0] != ']'
-}
+func (c *candidate) hasRenditions() bool { return len(c.Renditions) > 0 }
 
 // candidateReader reads candidates into reused memory.
 // Growing a slice leaves earlier candidates pointing at its old copy, which is as good.
@@ -60,19 +63,14 @@ type candidateReader struct {
 	only       []rerank.Rendition // the one rendition of each candidate that was sent with none
 	renditions []rerank.Rendition
 	shares     []float64
-	allIDs     []value
-	ids        [][]value // each candidate's renditions', as sent; stale for one with none
 
-	// The list that is being read is decoded into one of these.
-	sent       []rendition
-	sentRoom   [rerank.MaxRenditions]rendition
+	// A retention curve is decoded into these.
 	sentShares []float64
 	sharesRoom [rerank.MaxRetention]float64
 }
 
 func (t *candidateReader) reset(candidates int) {
-	t.renditions, t.shares, t.allIDs = t.renditions[:0], t.shares[:0], t.allIDs[:0]
-	t.only, t.ids = slices.Grow(t.only[:0], candidates)[:candidates], slices.Grow(t.ids[:0], candidates)[:candidates]
+	t.only, t.renditions, t.shares = slices.Grow(t.only[:0], candidates)[:candidates], t.renditions[:0], t.shares[:0]
 }
 
 // read fills in a zero value, field by field, which is quicker than copying a whole one.
@@ -86,7 +84,7 @@ func (t *candidateReader) read(f *fields, c *candidate, out *rerank.Video, mode 
 	if c.Kind != nil || c.Kbps != nil {
 		c.readKind(f, out)
 	}
-	if c.Renditions != nil && c.hasRenditions() {
+	if c.hasRenditions() {
 		out.Renditions = t.readRenditions(f, c, out.Kind)
 	}
 	if c.Group != nil || !math.IsNaN(c.Pin) || c.Content != nil {
@@ -176,30 +174,24 @@ func (c *candidate) readLabels(f *fields, out *rerank.Video) {
 	}
 }
 
-// decodeList decodes a list of at most limit entries, of up to so many fields each, and says whether it could.
-func decodeList[Entry any](f *fields, name string, list value, limit, fields int, into *[]Entry) bool {
-	fits := func(length int) bool {
-		if long := rerank.CheckLength(rerank.Field{}, length, limit); long != nil {
-			f.refuse(name, "%s", long.Detail)
-		}
-		return length <= limit
+// fits refuses a list that is longer than its limit.
+func (f *fields) fits(name string, length, limit int) bool {
+	if length > limit {
+		f.refuse(name, "%s", rerank.CheckLength(rerank.Field{}, length, limit).Detail)
 	}
-	if bytes.Count(list, []byte(",")) >= fields*limit && !fits(list.entries()) {
-		return false
-	}
-	if !decodeStrictly(list, into) {
-		f.fault = cmp.Or(f.fault, diagnoseAt(f.path(name), list, reflect.TypeFor[[]Entry]()))
-		return false
-	}
-	return fits(len(*into))
+	return length <= limit
 }
 
 func (t *candidateReader) readRetention(f *fields, list value) []float64 {
 	if bytes.Contains(list, []byte("null")) {
 		f.fail("retention", list, "a list of numbers")
 	}
-	t.sentShares = t.sharesRoom[:0]
-	if !decodeList(f, "retention", list, rerank.MaxRetention, 1, &t.sentShares) {
+	mayBeLong := bytes.Count(list, []byte(",")) >= rerank.MaxRetention
+	if mayBeLong && !f.fits("retention", list.entries(), rerank.MaxRetention) {
+		return nil
+	}
+	if t.sentShares = t.sharesRoom[:0]; !decodeStrictly(list, &t.sentShares) {
+		f.fault = cmp.Or(f.fault, diagnoseAt(f.path("retention"), list, reflect.TypeFor[[]float64]()))
 		return nil
 	}
 	from := len(t.shares)
@@ -208,44 +200,40 @@ func (t *candidateReader) readRetention(f *fields, list value) []float64 {
 }
 
 func (t *candidateReader) readRenditions(f *fields, c *candidate, kind rerank.Kind) []rerank.Rendition {
-	for i := range t.sentRoom {
-		t.sentRoom[i] = rendition{SizeBytes: math.NaN(), Kbps: math.NaN(), Score: math.NaN()}
-	}
-	t.sent = t.sentRoom[:0]
-	if !decodeList(f, "renditions", *c.Renditions, rerank.MaxRenditions, 6, &t.sent) {
+	if !f.fits("renditions", len(c.Renditions), rerank.MaxRenditions) {
 		return nil
 	}
 	c.checkBesideRenditions(f)
 	from := len(t.renditions)
 	var ids [rerank.MaxRenditions]string
-	for i := range t.sent {
-		r := &t.sent[i]
-		var own fields
-		ids[i] = own.id("id", r.ID)
-		if slices.Contains(ids[:i], ids[i]) {
-			own.refuse("id", "%s is the id of an earlier rendition", problem.Excerpt(view(r.ID)))
+	for i := range c.Renditions {
+		sent := &c.Renditions[i]
+		r := rerank.Rendition{
+			Score: orNaN(sent.Score), Bytes: orNaN(sent.SizeBytes), Kbps: orNaN(sent.Kbps),
+			CachedBytes: sent.CachedBytes, StartBytes: sent.StartBytes,
 		}
-		if math.IsNaN(r.Score) {
+		var own fields
+		ids[i] = own.id("id", sent.ID)
+		if slices.Contains(ids[:i], ids[i]) {
+			own.refuse("id", "%s is the id of an earlier rendition", problem.Excerpt(view(sent.ID)))
+		}
+		if sent.Score == nil {
 			r.Score = f.check("score", c.Score, rerank.ScoreRange)
 		}
 		if r.Kbps == 0 {
 			own.refuse("bitrate_kbps", "must be above 0")
 		}
 		if kind == rerank.Live {
-			if !math.IsNaN(r.SizeBytes) {
+			if sent.SizeBytes != nil {
 				own.refuse("size_bytes", "cannot go with the kind %q", kind)
 			}
-			r.SizeBytes = 0
+			r.Bytes = 0
 		}
-		t.renditions = append(t.renditions, rerank.Rendition{
-			Score: r.Score, Bytes: r.SizeBytes, CachedBytes: r.CachedBytes, Kbps: r.Kbps, StartBytes: r.StartBytes,
-		})
-		t.allIDs = append(t.allIDs, r.ID)
+		t.renditions = append(t.renditions, r)
 		if own.fault != nil && f.fault == nil {
 			f.fault = problem.BadRequest("%s[%d].%s", f.path("renditions"), i, own.fault.Detail)
 		}
 	}
-	t.ids[f.index] = t.allIDs[from:]
 	return t.renditions[from:]
 }
 

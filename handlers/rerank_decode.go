@@ -2,7 +2,6 @@ package handlers
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"reflect"
 	"slices"
@@ -11,22 +10,6 @@ import (
 	"feedfit/handlers/problem"
 	"feedfit/rerank"
 )
-
-// rerankLengths measures the lists in no memory.
-type rerankLengths struct {
-	Candidates longest `json:"candidates"`
-	Downloads  longest `json:"downloads"`
-	Queued     longest `json:"queued"`
-}
-
-// longest is the length of a list, or of the longest if its key is repeated.
-type longest int
-
-// UnmarshalJSON leaves faults for the real decoding to name.
-func (n *longest) UnmarshalJSON(list []byte) error {
-	*n = max(*n, longest(value(list).entries()))
-	return nil
-}
 
 // rerankDecoder decodes one request after another into the same memory.
 type rerankDecoder struct {
@@ -40,16 +23,9 @@ func (d *rerankDecoder) decode(body []byte) (*rerankRequest, error) {
 	if !utf8.Valid(body) {
 		return nil, problem.BadRequest("body: not UTF-8 text")
 	}
-	// No list is longer than the commas allow, and they cost next to nothing to count.
-	const mostCommas = 6 * rerank.MaxCandidates
-	if len(body) > mostCommas && bytes.Count(body, []byte(",")) > mostCommas {
-		var lengths rerankLengths
-		_ = lenientJSON.UnmarshalFromString(view(body), &lengths) // The real decoding names any fault.
-		if err := checkLengths(int(lengths.Candidates), int(lengths.Downloads), int(lengths.Queued)); err != nil {
-			return nil, err
-		}
+	if err := refuseLongLists(body); err != nil {
+		return nil, err
 	}
-
 	d.blank(body)
 	if !hasValidEscapes(body) || !decodeStrictly(body, &d.request) {
 		return nil, diagnose(body, reflect.TypeFor[rerankRequest]())
@@ -74,27 +50,18 @@ func (d *rerankDecoder) decode(body []byte) (*rerankRequest, error) {
 func (d *rerankDecoder) blank(body []byte) {
 	blanks, absent := min(bytes.Count(body, []byte("{")), rerank.MaxCandidates), math.NaN()
 	d.candidates = slices.Grow(d.candidates[:0], blanks)[:blanks]
-	clear(d.candidates)
 	for i := range d.candidates {
 		c := &d.candidates[i]
+		ladder := c.Renditions[:0:min(cap(c.Renditions), rerank.MaxRenditions)]
+		clear(ladder[:cap(ladder)])
+		*c = candidate{}
 		c.Score, c.SizeBytes, c.DurationMs, c.WatchMs, c.Pin = absent, absent, absent, absent, absent
+		c.Renditions = ladder
 	}
 	for i := range d.queued {
 		d.queued[i] = queued{DurationMs: absent, WatchMs: absent, SizeBytes: absent}
 	}
 	d.request = rerankRequest{Candidates: d.candidates[:0], Queued: d.queued[:0]}
-}
-
-// checkLengths comes before the lists are read, since one that is too long has outgrown its blanks.
-func checkLengths(candidates, downloads, queued int) error {
-	if long := cmp.Or(
-		rerank.CheckLength(rerank.Field{Name: "candidates"}, candidates, rerank.MaxCandidates),
-		rerank.CheckLength(rerank.Field{Name: "downloads"}, downloads, maxEntries),
-		rerank.CheckLength(rerank.Field{Name: "queued"}, queued, rerank.MaxQueued),
-	); long != nil {
-		return problem.BadRequest("%v", long)
-	}
-	return nil
 }
 
 type candidatesProbe struct {

@@ -62,9 +62,7 @@ func worthOf(from rerank.Worth, mode rerank.Mode) worth {
 	return w
 }
 
-func explain(
-	sent *rerankRequest, ids [][]value, req *feed.Request, result *feed.Answer, videos []video,
-) *explanation {
+func explain(sent *rerankRequest, req *feed.Request, result *feed.Answer, videos []video) *explanation {
 	from, link := result.Explanation, rerank.Link{Kbps: result.Forecast.Kbps, RTTMs: result.Forecast.RTTMs}
 	e := &explanation{
 		Plan: worthOf(result.Worth, req.Mode), Top: worthOf(result.TopWorth, req.Mode),
@@ -95,7 +93,7 @@ func explain(
 		}
 		choice := renditionChoice{ID: v.ID, Index: v.Index, Rendition: v.Rendition, PassedOver: []leftOut{}}
 		for _, out := range from.PassedOver[place] {
-			choice.PassedOver = append(choice.PassedOver, entry(ids[v.Index][out.Index], out))
+			choice.PassedOver = append(choice.PassedOver, entry(sent.Candidates[v.Index].Renditions[out.Index].ID, out))
 		}
 		e.Renditions = append(e.Renditions, choice)
 	}

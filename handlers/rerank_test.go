@@ -271,14 +271,16 @@ func TestBadRequestsAreNamedAndLeaveNothingBehind(t *testing.T) {
 }
 
 func TestAHugeListIsRefusedWithoutBeingStored(t *testing.T) {
-	body := []byte(`{"candidates":` + list(600_000, `{}`) + `}`)
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	_, err := new(rerankDecoder).decode(body)
-	runtime.ReadMemStats(&after)
-	const stored = 600_000 * 96
-	if used := after.TotalAlloc - before.TotalAlloc; err == nil || used > stored/2 {
-		t.Errorf("error %v, after allocating %d bytes", err, used)
+	for _, shape := range []string{`{"candidates":%s}`, `{"candidates":[{"renditions":%s}]}`} {
+		body := fmt.Appendf(nil, shape, list(600_000, `{}`))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := new(rerankDecoder).decode(body)
+		runtime.ReadMemStats(&after)
+		const stored = 600_000 * 64 // by the smallest kind of entry
+		if used := after.TotalAlloc - before.TotalAlloc; err == nil || used > stored {
+			t.Errorf("%s: error %v, after allocating %d bytes", shape, err, used)
+		}
 	}
 }
 

@@ -42,6 +42,9 @@ func TestALighterRenditionSavesAGreatVideo(t *testing.T) {
 	equal(t, "cached", s.ok(t, "/rerank", `{"count":2,%s,"candidates":%s}`, link8000, cached).renditions(), "a:high b:")
 	// The memory that held those renditions is used again.
 	equal(t, "the next request", s.ok(t, "/rerank", `{"strategy":"top","candidates":%s}`, three).renditions(), "a: b: c:")
+	s.ok(t, "/rerank", `{"candidates":%s}`, cached)
+	requireProblem(t, s.post("/rerank", `{"candidates":[{"id":1,"score":1,"renditions":[{"id":1,"bitrate_kbps":1}]}]}`),
+		http.StatusBadRequest, "candidates[0].renditions[0].size_bytes: is required")
 }
 
 func TestATreatmentsCapRulesOutRenditions(t *testing.T) {

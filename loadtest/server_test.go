@@ -143,6 +143,12 @@ func (t *target) drive(b *testing.B, requests [][]byte, more func(sent int64) bo
 	return float64(t.sent.Load()-before) / time.Since(start).Seconds()
 }
 
+// during is for drive, and counts from now.
+func during(d time.Duration) func(int64) bool {
+	end := time.Now().Add(d)
+	return func(int64) bool { return time.Now().Before(end) }
+}
+
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // BenchmarkServer loads the real binary and the yardsticks over loopback,
@@ -207,17 +213,17 @@ func BenchmarkAgainst(b *testing.B) {
 
 // race takes the yardstick, feedfit, and perhaps the textbook.
 func race(b *testing.B, w workload, targets ...*target) {
-	const turn = 100 * time.Millisecond
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // The clients leave the server's core alone.
+	const turn, warmUp = 100 * time.Millisecond, time.Second // A new process is still faulting in its heap.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))          // The clients leave the server's core alone.
 	for _, t := range targets {
 		t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
+		t.drive(b, w.requests, during(warmUp))
 	}
 	var rates, ours, textbook []float64
 	for b.Loop() {
 		var rate [3]float64
 		for i, t := range targets {
-			end := time.Now().Add(turn)
-			rate[i] = t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+			rate[i] = t.drive(b, w.requests, during(turn))
 		}
 		rates, ours, textbook = append(rates, rate[1]), append(ours, rate[1]/rate[0]), append(textbook, rate[2]/rate[0])
 	}
