@@ -21,14 +21,16 @@ type batcher struct {
 
 type batch struct {
 	reports []report
-	full    *time.Timer
+	opened  time.Time
+	due     *time.Timer
+	full    bool
 	done    chan struct{}
 	err     error
 }
 
 const (
-	longestLinger = 1500 * time.Microsecond // Larger batches hold up plans with their own work.
-	enoughReports = 64
+	longestLinger = 10 * time.Millisecond // Larger batches hold up plans with their own work.
+	enoughReports = 128
 )
 
 var errCommitPanicked = errors.New("the commit did not finish")
@@ -37,10 +39,16 @@ var errCommitPanicked = errors.New("the commit did not finish")
 func (b *batcher) submit(r report, commit func([]report) error) error {
 	own, first := b.join(r)
 	defer b.leave()
+	joinedAfter := time.Since(own.opened)
 	if first {
 		b.lead(own, commit)
 	}
 	<-own.done
+	// A stream's answers are spread out, so that plans can come between them. Doing so over half of
+	// the time that they took to arrive draws together any callers who await them, until they fill a batch.
+	if !own.full {
+		time.Sleep(min(joinedAfter, longestLinger) / 2)
+	}
 	return own.err
 }
 
@@ -49,20 +57,23 @@ func (b *batcher) join(r report) (own *batch, first bool) {
 	defer b.mu.Unlock()
 	first = b.open == nil
 	if first {
-		b.open = &batch{full: time.NewTimer(longestLinger), done: make(chan struct{}), err: errCommitPanicked}
+		b.open = &batch{
+			opened: time.Now(), due: time.NewTimer(longestLinger), done: make(chan struct{}), err: errCommitPanicked,
+		}
 	}
 	b.open.reports = append(b.open.reports, r)
 	b.underWay++
 	b.peak = max(b.peak, b.underWay)
 	if len(b.open.reports) >= min(b.peak, enoughReports) {
-		b.open.full.Reset(0)
+		b.open.full = true
+		b.open.due.Reset(0)
 	}
 	return b.open, first
 }
 
 func (b *batcher) lead(own *batch, commit func([]report) error) {
 	defer close(own.done)
-	<-own.full.C
+	<-own.due.C
 	runtime.Gosched()  // On one processor, reports that are ready to run would otherwise never be seen to be under way.
 	if b.last != nil { // Only the leader of the open batch uses last.
 		<-b.last.done

@@ -2,6 +2,7 @@ package playlog
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -27,44 +28,72 @@ func (d *slowDisk) call(t *testing.T) {
 }
 
 func TestCallersWhoAwaitTheirAnswersAreNotDelayed(t *testing.T) {
-	const rounds = 100
-	for _, callers := range []int{1, 2, 16} {
+	const rounds = 1000
+	for _, callers := range []int{1, 2, 16, 100} {
 		synctest.Test(t, func(t *testing.T) {
 			var d slowDisk
 			var all sync.WaitGroup
 			began := time.Now()
 			for range callers {
 				all.Go(func() {
-					for range rounds {
+					for time.Since(began) < rounds*syncTime {
 						d.call(t)
 					}
 				})
+				time.Sleep(longestLinger / time.Duration(callers)) // They start out as a stream would.
 			}
 			all.Wait()
-			if took := time.Since(began); took > rounds*syncTime+8*longestLinger || d.calls != rounds*callers {
-				t.Errorf("%d callers took %v over %d calls", callers, took, d.calls)
+			if d.calls < rounds*callers*3/4 {
+				t.Errorf("%d callers made %d calls, in the time of %d commits", callers, d.calls, rounds)
 			}
 		})
 	}
 }
 
-func TestASteadyStreamSharesBatches(t *testing.T) {
+func TestCallersWhoAreOutOfStepAreDrawnTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const calls, every = 1000, 200 * time.Microsecond
+		const callers, rounds = 100, 1000
 		var d slowDisk
 		var all sync.WaitGroup
-		for range calls {
+		d.peak = 2 * callers // as just after a stream
+		end := time.Now().Add(rounds * syncTime)
+		for range callers {
+			all.Go(func() {
+				for time.Now().Before(end) {
+					d.call(t)
+				}
+			})
+			time.Sleep((longestLinger + syncTime) / callers)
+		}
+		if all.Wait(); d.calls < rounds*callers*3/4 {
+			t.Errorf("%d callers made %d calls, in the time of %d rounds", callers, d.calls, rounds)
+		}
+	})
+}
+
+func TestASteadyStreamSharesBatches(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const calls, every = 20_000, 200 * time.Microsecond
+		var d slowDisk
+		var all sync.WaitGroup
+		answered := make([]time.Time, calls)
+		for i := range calls {
 			all.Go(func() {
 				began := time.Now()
-				if d.call(t); time.Since(began) > longestLinger+syncTime {
+				if d.call(t); time.Since(began) > 3*longestLinger/2+syncTime {
 					t.Errorf("a call took %v", time.Since(began))
 				}
+				answered[i] = time.Now()
 			})
 			time.Sleep(every)
 		}
 		all.Wait()
-		if most := int(calls*every/longestLinger) + 10; d.batches > most || d.calls != calls {
+		const growing = int(longestLinger / every) // The first batches each grow by one.
+		if most := int(calls*every/longestLinger) + growing; d.batches > most || d.calls != calls {
 			t.Errorf("%d calls in %d batches", d.calls, d.batches)
+		}
+		if moments := len(slices.Compact(answered)); moments < calls*9/10 {
+			t.Errorf("%d calls were answered at %d moments", calls, moments)
 		}
 	})
 }

@@ -87,6 +87,11 @@ func appendPlay(b []byte, p *playback.Play) []byte {
 	return b
 }
 
+func encodePlay(p *playback.Play) []byte {
+	const usualBytes = 128
+	return appendPlay(make([]byte, 0, usualBytes), p)
+}
+
 func decodePlay(p *playback.Play, b []byte) bool {
 	s := storedPlay{Play: p}
 	b = take(b, s.head()...)

@@ -33,7 +33,8 @@ type File struct {
 
 // report is one call of Append.
 type report struct {
-	claims   []playback.Claim
+	keys     []DedupKey
+	plays    [][]byte // as stored
 	verdicts []playback.Verdict
 }
 
@@ -60,7 +61,10 @@ func (f *File) Up() bool { return !f.failing.Load() }
 
 // Append shares one commit with other callers. After an error nothing was counted.
 func (f *File) Append(claims []playback.Claim) ([]playback.Verdict, error) {
-	r := report{claims, make([]playback.Verdict, len(claims))}
+	r := report{make([]DedupKey, len(claims)), make([][]byte, len(claims)), make([]playback.Verdict, len(claims))}
+	for i := range claims { // Work that is done here does not lengthen the commit, for which plans may have to wait.
+		r.keys[i], r.plays[i] = keyOf(&claims[i]), encodePlay(&claims[i].Play)
+	}
 	return r.verdicts, f.reports.submit(r, f.commit)
 }
 
@@ -73,20 +77,19 @@ func (f *File) commit(reports []report) error {
 		if len(f.journal.run) == 0 && len(f.journal.keys) >= runKeys {
 			f.journal.beginRun(w.Tx)
 		}
-		plays := make([]playback.Play, 0, len(reports))
+		var plays [][]byte
 		for _, r := range reports {
-			for i := range r.claims {
-				key := keyOf(&r.claims[i])
+			for i, key := range r.keys {
 				r.verdicts[i] = f.verdictFor(w.Tx, key)
 				if r.verdicts[i] == playback.Counted {
 					f.remember(key)
-					keys, plays = append(keys, key), append(plays, r.claims[i].Play)
+					keys, plays = append(keys, key), append(plays, r.plays[i])
 				}
 			}
 		}
 		for some := range slices.Chunk(plays, mostInEntry) {
 			entries++
-			putNext(w, playback.Entry{Plays: some})
+			putNext(w, slices.Concat(some...))
 		}
 		if keys != nil {
 			putJournal(w, keys)
@@ -122,7 +125,7 @@ func (f *File) Note(notes []playback.Note) error {
 		return ErrFull
 	}
 	err := boltfile.Update(f.db, func(w *boltfile.Writer) error {
-		putNext(w, playback.Entry{Notes: notes})
+		putNext(w, encode(&playback.Entry{Notes: notes}))
 		return nil
 	})
 	if err == nil {
@@ -131,9 +134,10 @@ func (f *File) Note(notes []playback.Note) error {
 	return err
 }
 
-func putNext(w *boltfile.Writer, entry playback.Entry) {
-	entry.Position = boltfile.Number(w.Tx, positionKey) + 1
-	PutEntry(w, entry)
+func putNext(w *boltfile.Writer, entry []byte) {
+	position := boltfile.Number(w.Tx, positionKey) + 1
+	w.Put(entriesBucket, entryKey(0, position), entry)
+	w.PutNumber(positionKey, position)
 }
 
 func entryKey(partition int, position uint64) []byte {

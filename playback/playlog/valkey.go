@@ -96,7 +96,7 @@ func (v *Valkey) Append(claims []playback.Claim) ([]playback.Verdict, error) {
 	args := append(make([]string, 0, 1+3*len(claims)), v.room)
 	for i := range claims {
 		key := keyOf(&claims[i])
-		args = append(args, key.score(), key.member(), string(appendPlay(make([]byte, 0, 128), &claims[i].Play)))
+		args = append(args, key.score(), key.member(), string(encodePlay(&claims[i].Play)))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
