@@ -48,7 +48,13 @@ func (w *worker) rotate(command operator.Command) ([]operator.Rule, error) {
 	if err := w.commands.CheckRevision(command, facts); err != nil {
 		return nil, err
 	}
-	err := w.change(store.Keys, func() ([]byte, error) { return []byte(w.Keys.Rotated(w.Now())), nil })
+	seenKeys := w.known[store.Keys].Version
+	err := w.change(store.Keys, func() ([]byte, error) {
+		if command.Seen != nil && w.known[store.Keys].Version != seenKeys {
+			return nil, operator.Conflict("the ticket keys have just been changed")
+		}
+		return []byte(w.Keys.Rotated(w.Now())), nil
+	})
 	if err != nil && !errors.Is(err, store.ErrUnsaved) {
 		return nil, err
 	}

@@ -301,6 +301,25 @@ func TestACommandThatWasGivenUpOnIsDropped(t *testing.T) {
 	}
 }
 
+func TestOfTwoRotationsOnOneRevisionOnlyTheFirstActs(t *testing.T) {
+	t.Parallel()
+	server := valkeytest.Start(t)
+	var replicas [2]*Host
+	for i := range replicas {
+		o := options(t, openValkey(t, server, 1000))
+		o.Interval = time.Hour // Neither hears of the other's command.
+		replicas[i] = start(t, o)
+		_, err := replicas[i].Status(t.Context())
+		must(t, err)
+	}
+	for i, replica := range replicas {
+		_, err := replica.Command(t.Context(), operator.Command{Action: operator.Rotate, Seen: new(operator.Revision)})
+		if _, refused := errors.AsType[operator.Conflict](err); refused != (i > 0) {
+			t.Errorf("replica %d: %v", i, err)
+		}
+	}
+}
+
 // The store goes back to an earlier moment, as it does when a standby that was behind is promoted.
 func TestWhatAFailoverLosesIsPutBack(t *testing.T) {
 	t.Parallel()
