@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ func BenchmarkStores(b *testing.B) {
 		binaries = append(binaries, *other)
 	}
 	yardstick, w := build(b, "feedfit/loadtest/yardstick"), newWorkload(b, sizes[0], traffic{})
-	for _, store := range []string{"folder", "valkey"} {
+	for _, store := range []string{"folder", "valkey-always", "valkey-everysec"} {
 		for _, connections := range []int{16, 256} {
 			b.Run(fmt.Sprint(store, "/", connections), func(b *testing.B) {
 				defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -31,8 +32,8 @@ func BenchmarkStores(b *testing.B) {
 				var servers []*target
 				for _, binary := range binaries {
 					args := serveArgs(b, "--max-wait", "10s", "--valkey-budget", "1s", "--max-plays", "100000000")
-					if store == "valkey" {
-						args = append(args, "--valkey", valkeytest.Start(b, "--appendonly", "yes", "--appendfsync", "always").URL())
+					if fsync, shared := strings.CutPrefix(store, "valkey-"); shared {
+						args = append(args, "--valkey", valkeytest.Start(b, "--appendonly", "yes", "--appendfsync", fsync).URL())
 					}
 					t := launch(b, 1, binary, args...)
 					t.connect(b, connections-len(t.conns))

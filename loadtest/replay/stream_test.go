@@ -109,7 +109,10 @@ func TestStreamBeatsTheTunedAppOnEveryKindOfLink(t *testing.T) {
 			o := sessions(150)
 			o.Player = player.name
 			var watchTime, waitMs, tunedWaitMs, bytes float64
-			for _, file := range run(t, data, o).Files {
+			for i := range data.Files {
+				one := *data
+				one.Files, o.Seed = data.Files[i:i+1], uint64(i+1) // With the same viewers, the links' errors would not cancel.
+				file := run(t, &one, o).Files[0]
 				ours, top, stock := file.Result(Stream), file.Result("top"), file.Result(StockApp)
 				t.Logf("%s: %s, %s, %s", file.Name, ours.WatchTime.Format(1, 3), ours.Waiting.Format(1, 2), ours.Data.Format(1, 2))
 				watchTime, bytes = watchTime+ours.WatchTime.Value/5, bytes+ours.Data.Value/5

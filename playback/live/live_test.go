@@ -301,22 +301,36 @@ func TestACommandThatWasGivenUpOnIsDropped(t *testing.T) {
 	}
 }
 
+// overtakenStore lets another replica act just after a poll.
+type overtakenStore struct {
+	store.Store
+	afterPoll func()
+}
+
+func (s *overtakenStore) Poll(p store.Presence) (store.Head, error) {
+	defer s.afterPoll()
+	return s.Store.Poll(p)
+}
+
 func TestOfTwoRotationsOnOneRevisionOnlyTheFirstActs(t *testing.T) {
 	t.Parallel()
 	server := valkeytest.Start(t)
-	var replicas [2]*Host
-	for i := range replicas {
-		o := options(t, openValkey(t, server, 1000))
-		o.Interval = time.Hour // Neither hears of the other's command.
-		replicas[i] = start(t, o)
-		_, err := replicas[i].Status(t.Context())
-		must(t, err)
-	}
-	for i, replica := range replicas {
+	rotate := func(replica *Host) error {
 		_, err := replica.Command(t.Context(), operator.Command{Action: operator.Rotate, Seen: new(operator.Revision)})
-		if _, refused := errors.AsType[operator.Conflict](err); refused != (i > 0) {
-			t.Errorf("replica %d: %v", i, err)
+		return err
+	}
+	first, s := start(t, options(t, openValkey(t, server, 1000))), &overtakenStore{openValkey(t, server, 1000), func() {}}
+	o := options(t, s)
+	o.Interval = 0
+	second := start(t, o)
+	s.afterPoll = sync.OnceFunc(func() {
+		if err := rotate(first); err != nil {
+			t.Error(err)
 		}
+	})
+	err := rotate(second)
+	if _, refused := errors.AsType[operator.Conflict](err); !refused {
+		t.Errorf("the second rotation got %v", err)
 	}
 }
 
