@@ -44,7 +44,7 @@ func BenchmarkLatencyWhileLearning(b *testing.B) {
 		}
 	}
 	for _, store := range []string{"folder", "valkey"} {
-		for _, inReport := range []int{5, 1} {
+		for _, inReport := range []int{5, 1, 0} { // Empty reports come as often as single plays, and show what HTTP costs.
 			b.Run(fmt.Sprint(store, "/", inReport, "-in-a-report"), func(b *testing.B) {
 				args := []string{"GOMAXPROCS=" + *procs, "taskset", "-c", "0", binary}
 				args = append(args, serveArgs(b, "--max-wait", "10s", "--valkey-budget", "1s")...)
@@ -64,6 +64,7 @@ var procs = flag.String("procs", "", "GOMAXPROCS of the service in BenchmarkLate
 
 func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *target) {
 	const playsPerSecond, seconds = 5000, 10
+	reportsPerSecond := playsPerSecond / max(1, inReport)
 	latencies := func(seconds int) []time.Duration {
 		all := make([]time.Duration, 1000*seconds)
 		plans.atRate(b, 1000, seconds, func(conn *bufio.ReadWriter, n int) error {
@@ -79,7 +80,7 @@ func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *targe
 	}
 	var resting, learning []time.Duration
 	for b.Loop() {
-		reports := make([][]byte, playsPerSecond*seconds/inReport)
+		reports := make([][]byte, reportsPerSecond*seconds)
 		apps.converse(b, len(reports), func(conn *bufio.ReadWriter, n int) error {
 			var answer bytes.Buffer
 			err := exchangeInto(&answer, conn, w.requests[n%len(w.requests)])
@@ -90,7 +91,7 @@ func compareLatencies(b *testing.B, w workload, inReport int, plans, apps *targe
 		resting = append(resting, latencies(seconds/2)...)
 		var reporting sync.WaitGroup
 		reporting.Go(func() {
-			apps.atRate(b, playsPerSecond/inReport, seconds, func(conn *bufio.ReadWriter, n int) error {
+			apps.atRate(b, reportsPerSecond, seconds, func(conn *bufio.ReadWriter, n int) error {
 				return exchange(conn, reports[n])
 			})
 		})
