@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/patrickmn/go-cache"
 )
@@ -56,7 +57,7 @@ func (s *Store) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit)
 	defer sh.mu.Unlock()
 	stored := sh.get(key)
 	if stored != nil {
-		v.History = *stored
+		v.History = stored.History
 		v.History.expire(now, s.memory)
 	} else {
 		v.History = History{}
@@ -80,7 +81,7 @@ func (s *Store) get(key ClientKey) History {
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	if stored := sh.get(key); stored != nil {
-		return *stored
+		return stored.History
 	}
 	return History{}
 }
@@ -93,25 +94,31 @@ func (s *Store) put(key ClientKey, h *History) {
 	switch stored := sh.get(key); {
 	case h.unixMs == 0 && stored != nil:
 		sh.histories.Delete(string(key[:]))
-	case h.unixMs != 0 && (stored == nil || *stored != *h):
+	case h.unixMs != 0 && (stored == nil || stored.History != *h):
 		sh.set(key, stored, h)
 	}
 }
 
-func (sh *shard) get(key ClientKey) *History {
-	entry, _ := sh.histories.Get(string(key[:]))
-	stored, _ := entry.(*History)
+// entry holds the bytes of its own key in the cache, so that a lookup waits for memory once less.
+type entry struct {
+	key ClientKey
+	History
+}
+
+func (sh *shard) get(key ClientKey) *entry {
+	found, _ := sh.histories.Get(string(key[:]))
+	stored, _ := found.(*entry)
 	return stored
 }
 
 // set overwrites stored, which is what get gave for the key, or adds the client if that is nil.
-func (sh *shard) set(key ClientKey, stored, h *History) {
+func (sh *shard) set(key ClientKey, stored *entry, h *History) {
 	if stored == nil {
 		sh.makeRoom()
-		stored = new(History)
+		stored = &entry{key: key}
 	}
-	*stored = *h
-	sh.histories.SetDefault(string(key[:]), stored)
+	stored.History = *h
+	sh.histories.SetDefault(unsafe.String(&stored.key[0], len(key)), stored)
 }
 
 // Forget erases a client's history. It cannot fail.
