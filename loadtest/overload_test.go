@@ -65,8 +65,7 @@ func BenchmarkOverload(b *testing.B) {
 			var ofCapacity, recovery []float64
 			capacity := func() float64 {
 				t.conns = few
-				end := time.Now().Add(time.Second)
-				return t.drive(b, w.requests, func(int64) bool { return time.Now().Before(end) })
+				return t.drive(b, w.requests, during(time.Second))
 			}
 			for b.Loop() {
 				before := capacity()

@@ -217,6 +217,8 @@ func race(b *testing.B, w workload, targets ...*target) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))          // The clients leave the server's core alone.
 	for _, t := range targets {
 		t.drive(b, w.reports, func(sent int64) bool { return sent < int64(len(w.reports)) })
+	}
+	for _, t := range targets { // This comes after, since a server soon closes a connection that has sent nothing.
 		t.drive(b, w.requests, during(warmUp))
 	}
 	var rates, ours, textbook []float64
