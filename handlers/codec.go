@@ -64,7 +64,7 @@ func isHex(digits []byte) bool {
 // warmCodecs has sonic compile now what it would on the first request.
 func warmCodecs() error {
 	return sonic.PretouchMany([]reflect.Type{
-		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](), reflect.TypeFor[[]ladderLength](),
+		reflect.TypeFor[rerankRequest](), reflect.TypeFor[rerankLengths](),
 		reflect.TypeFor[candidatesProbe](), reflect.TypeFor[rerankAnswer](), reflect.TypeFor[[]float64](),
 		reflect.TypeFor[reportAnswer](),
 	})

@@ -45,38 +45,39 @@ type rerankLengths struct {
 
 type candidateLengths struct {
 	longest longest
-	ladders fields
+	ladders fields // with the first that is too long
 }
 
-type ladderLength struct {
-	Renditions longest `json:"renditions"`
-}
-
-// UnmarshalJSON measures the ladders only if the candidates are few enough to decode.
+// UnmarshalJSON leaves faults for the real decoding to name.
 func (c *candidateLengths) UnmarshalJSON(list []byte) error {
-	var ladders []ladderLength
-	if c.longest.add(list); c.longest <= rerank.MaxCandidates {
-		_ = lenientJSON.UnmarshalFromString(view(list), &ladders)
+	const ladderCommas = 6 * rerank.MaxRenditions // A candidate with fewer is not worth opening.
+	if list[0] != '[' {
+		return nil
 	}
-	for i, ladder := range ladders {
-		c.ladders.list, c.ladders.index = "candidates", i
-		c.ladders.fits("renditions", int(ladder.Renditions), rerank.MaxRenditions)
+	c.ladders.list, c.ladders.index = "candidates", 0
+	for candidate := range value(list).elements() {
+		if bytes.Count(candidate, []byte(",")) >= ladderCommas {
+			c.checkLadder(candidate)
+		}
+		c.ladders.index++
 	}
+	c.longest = max(c.longest, longest(c.ladders.index))
 	return nil
 }
 
-// longest is the length of a list, or of the longest if its key is repeated. A short list is not counted.
+func (c *candidateLengths) checkLadder(candidate value) {
+	for name, member := range candidate.members() {
+		if name == "renditions" {
+			c.ladders.fits(name, member.entries(), rerank.MaxRenditions)
+		}
+	}
+}
+
+// longest is the length of a list, or of the longest if its key is repeated.
 type longest int
 
-// UnmarshalJSON cannot fail.
+// UnmarshalJSON leaves faults for the real decoding to name.
 func (n *longest) UnmarshalJSON(list []byte) error {
-	n.add(list)
+	*n = max(*n, longest(value(list).entries()))
 	return nil
-}
-
-func (n *longest) add(list value) {
-	const ladderCommas = 6 * rerank.MaxRenditions
-	if bytes.Count(list, []byte(",")) >= ladderCommas {
-		*n = max(*n, longest(list.entries()))
-	}
 }

@@ -277,8 +277,8 @@ func TestAHugeListIsRefusedWithoutBeingStored(t *testing.T) {
 		runtime.ReadMemStats(&before)
 		_, err := new(rerankDecoder).decode(body)
 		runtime.ReadMemStats(&after)
-		const stored = 600_000 * 64 // by the smallest kind of entry
-		if used := after.TotalAlloc - before.TotalAlloc; err == nil || used > stored {
+		const stored = 600_000 * 96
+		if used := after.TotalAlloc - before.TotalAlloc; err == nil || used > stored/2 {
 			t.Errorf("%s: error %v, after allocating %d bytes", shape, err, used)
 		}
 	}
