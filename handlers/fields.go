@@ -62,6 +62,15 @@ func (f *fields) check(name string, n float64, r rerank.Range) float64 {
 	return n
 }
 
+// fits refuses a list that is longer than its limit.
+func (f *fields) fits(name string, length, limit int) bool {
+	long := rerank.CheckLength(rerank.Field{}, length, limit)
+	if long != nil {
+		f.refuse(name, "%s", long.Detail)
+	}
+	return long == nil
+}
+
 func (f *fields) in(name string, v value, r rerank.Range) float64 {
 	n, ok := v.number()
 	if !ok || !r.Has(n) {

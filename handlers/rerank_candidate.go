@@ -174,14 +174,6 @@ func (c *candidate) readLabels(f *fields, out *rerank.Video) {
 	}
 }
 
-// fits refuses a list that is longer than its limit.
-func (f *fields) fits(name string, length, limit int) bool {
-	if length > limit {
-		f.refuse(name, "%s", rerank.CheckLength(rerank.Field{}, length, limit).Detail)
-	}
-	return length <= limit
-}
-
 func (t *candidateReader) readRetention(f *fields, list value) []float64 {
 	if bytes.Contains(list, []byte("null")) {
 		f.fail("retention", list, "a list of numbers")

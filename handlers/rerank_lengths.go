@@ -17,7 +17,7 @@ func refuseLongLists(body []byte) error {
 	}
 	var lengths rerankLengths
 	_ = lenientJSON.UnmarshalFromString(view(body), &lengths)
-	err := checkLengths(int(lengths.Candidates.longest), int(lengths.Downloads), int(lengths.Queued))
+	err := checkLengths(lengths.Candidates.longest, int(lengths.Downloads), int(lengths.Queued))
 	if fault := lengths.Candidates.ladders.fault; err == nil && fault != nil {
 		return fault
 	}
@@ -44,7 +44,7 @@ type rerankLengths struct {
 }
 
 type candidateLengths struct {
-	longest longest
+	longest int
 	ladders fields // with the first that is too long
 }
 
@@ -61,7 +61,7 @@ func (c *candidateLengths) UnmarshalJSON(list []byte) error {
 		}
 		c.ladders.index++
 	}
-	c.longest = max(c.longest, longest(c.ladders.index))
+	c.longest = max(c.longest, c.ladders.index)
 	return nil
 }
 

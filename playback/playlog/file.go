@@ -134,10 +134,8 @@ func (f *File) Note(notes []playback.Note) error {
 	return err
 }
 
-func putNext(w *boltfile.Writer, entry []byte) {
-	position := boltfile.Number(w.Tx, positionKey) + 1
-	w.Put(entriesBucket, entryKey(0, position), entry)
-	w.PutNumber(positionKey, position)
+func putNext(w *boltfile.Writer, encoded []byte) {
+	putEncoded(w, 0, boltfile.Number(w.Tx, positionKey)+1, encoded)
 }
 
 func entryKey(partition int, position uint64) []byte {
@@ -146,8 +144,12 @@ func entryKey(partition int, position uint64) []byte {
 
 // PutEntry writes an entry at its own position.
 func PutEntry(w *boltfile.Writer, entry playback.Entry) {
-	w.Put(entriesBucket, entryKey(entry.Partition, entry.Position), encode(&entry))
-	PutPosition(w, entry.Position)
+	putEncoded(w, entry.Partition, entry.Position, encode(&entry))
+}
+
+func putEncoded(w *boltfile.Writer, partition int, position uint64, encoded []byte) {
+	w.Put(entriesBucket, entryKey(partition, position), encoded)
+	PutPosition(w, position)
 }
 
 // PutPosition makes later entries come after position.
