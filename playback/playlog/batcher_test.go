@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,47 +28,39 @@ func (d *slowDisk) call(t *testing.T) {
 	}
 }
 
-func TestCallersWhoAwaitTheirAnswersAreNotDelayed(t *testing.T) {
+// requireKeptBusy starts callers one by one over a time, who then each call again as soon as they are answered.
+func (d *slowDisk) requireKeptBusy(t *testing.T, callers int, startOver time.Duration) {
 	const rounds = 1000
-	for _, callers := range []int{1, 2, 16, 100} {
-		synctest.Test(t, func(t *testing.T) {
-			var d slowDisk
-			var all sync.WaitGroup
-			began := time.Now()
-			for range callers {
-				all.Go(func() {
-					for time.Since(began) < rounds*syncTime {
-						d.call(t)
-					}
-				})
-				time.Sleep(longestLinger / time.Duration(callers)) // They start out as a stream would.
-			}
-			all.Wait()
-			if d.calls < rounds*callers*3/4 {
-				t.Errorf("%d callers made %d calls, in the time of %d commits", callers, d.calls, rounds)
+	var all sync.WaitGroup
+	var made atomic.Int64
+	end := time.Now().Add(rounds * syncTime)
+	for range callers {
+		all.Go(func() {
+			for time.Now().Before(end) {
+				d.call(t)
+				made.Add(1)
 			}
 		})
+		time.Sleep(startOver / time.Duration(callers))
+	}
+	if all.Wait(); d.calls != int(made.Load()) || d.calls < rounds*callers*3/4 {
+		t.Errorf("%d callers made %d calls, and %d were committed, in the time of %d commits",
+			callers, made.Load(), d.calls, rounds)
+	}
+}
+
+func TestCallersWhoAwaitTheirAnswersAreNotDelayed(t *testing.T) {
+	for _, callers := range []int{1, 2, 16, 100} {
+		synctest.Test(t, func(t *testing.T) { new(slowDisk).requireKeptBusy(t, callers, longestLinger) })
 	}
 }
 
 func TestCallersWhoAreOutOfStepAreDrawnTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const callers, rounds = 100, 1000
+		const callers = 100
 		var d slowDisk
-		var all sync.WaitGroup
 		d.peak = 2 * callers // as just after a stream
-		end := time.Now().Add(rounds * syncTime)
-		for range callers {
-			all.Go(func() {
-				for time.Now().Before(end) {
-					d.call(t)
-				}
-			})
-			time.Sleep((longestLinger + syncTime) / callers)
-		}
-		if all.Wait(); d.calls < rounds*callers*3/4 {
-			t.Errorf("%d callers made %d calls, in the time of %d rounds", callers, d.calls, rounds)
-		}
+		d.requireKeptBusy(t, callers, longestLinger+syncTime)
 	})
 }
 
