@@ -249,6 +249,21 @@ export const anMP4OrImageThatCannotBePlayedIsAnError = () =>
     [{ kind: 'image', url: '/served/junk/odd/image.png' }, /not an image/],
   ]);
 
+export async function aRetryCancelledAfterAnErrorPageIsNoDownload() {
+  const [[ticket], log] = [await newTickets(), newReportLog()];
+  let tries = 0;
+  const { feed } = await playList([{ ...fileOf('/busy.mp4'), ticket }], {
+    reportUrl: log.url,
+    onError() {},
+    fetch: async () => (++tries === 1 ? new Response('', { status: 503 }) : new Promise(() => {})),
+  });
+  await until('it tries again', () => tries > 1);
+  await sleep(20);
+  feed.close();
+  await until('it is reported', async () => (await log.plays()).length > 0);
+  equal('downloads', await log.downloads(), []);
+}
+
 export const aPlaylistThatCannotBePlayedIsAnError = () =>
   checkFailures([
     [fileOf('/served/403/short/master.m3u8'), /403/],

@@ -54,8 +54,11 @@ export class FetchingSource {
     const began = performance.now();
     /** @type {import('../timing.js').Download} */
     const download = { bytes: 0, duration_ms: 0 };
-    /** @type {(cause?: Error, measured?: boolean) => void} */
-    const end = (cause, measured = true) => {
+    /**
+     * While requests fail, one that is cut short before its answer may be an error page too.
+     * @type {(cause?: Error, measured?: boolean) => void}
+     */
+    const end = (cause, measured = !this.setback) => {
       if (abort.signal.aborted) return;
       abort.abort();
       clearTimeout(timeout);
