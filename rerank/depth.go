@@ -10,7 +10,7 @@ const deepestMs = 60_000
 
 // These were chosen by replaying sessions: see docs/planning.md.
 const (
-	leastBufferMs = 10_000.0 // for brief outages, which the model leaves out; a caller's price on data lifts it
+	leastBufferMs = 14_000.0 // for brief outages, which the model leaves out; a caller's price on data lifts it
 	busyKbps      = 5000.0   // on a slower link a buffer seldom fills, so a long one wastes little
 	usualSpare    = 8.0      // the link time that a deep preload is taken to find, over what its own video leaves
 	holdUp        = 0.5      // the share of the time that it takes which the next videos' starts would have had

@@ -13,16 +13,16 @@ const (
 	// On a mobile link, a rung that takes all of the measured rate adds this share
 	// of a view in waiting, on it and on the videos after it. That falls with the square of what it takes.
 	// It is more on a list with no queue before it, which starts with nothing preloaded.
-	rungRisk, unqueuedRungRisk = 0.036, 0.061
+	rungRisk, unqueuedRungRisk = 0.035, 0.061
 	// unwatchedShare is how much a preloaded part that is not watched adds to that risk, beside one that is.
 	unwatchedShare = 0.25
 	// A threshold holds for the whole video. So under the default price, a quick start
 	// holds a rung back only until the link fetches it this many times as fast as it plays.
 	mostStartMargin = 5.0
 	// calmSwing is the swing under which a link has less of that risk.
-	calmSwing = 0.11
-	// blindShare of the slowest scenario's rate picks the rendition that opens a feed with nothing measured.
-	blindShare = 0.5
+	calmSwing = 0.09
+	// dipShare of the slowest scenario's rate is what a feed is taken to open on, on a link that swings.
+	dipShare = 0.25
 	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
 	equalWorth = 0.04
 )
@@ -128,6 +128,12 @@ func (c *clip) pick(kbps float64) (at int) {
 		at++
 	}
 	return at
+}
+
+// blindKbps picks the rendition that opens a feed with nothing measured. The feed may open in a dip.
+func (m *model) blindKbps() float64 {
+	slowest := &m.scenarios[0]
+	return slowest.kbps * mix(1, dipShare, min(1, slowest.swing/calmSwing))
 }
 
 // lowerFirst lowers the first rung to one of a set, or else to the lowest.

@@ -35,7 +35,7 @@ func (m *model) reset(req *Request) {
 		m.Player = DefaultPlayer()
 	}
 	m.link, m.rttMs, m.patience = &req.Link, req.Link.RTTMs, req.Patience
-	m.scenarios = scenariosOf(&req.Link, req.Unmeasured && m.PicksByLadder())
+	m.scenarios = scenariosOf(&req.Link)
 	for k := range m.weights {
 		m.weights[k] = m.scenarios[k].weight
 	}

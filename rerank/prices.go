@@ -4,14 +4,14 @@ package rerank
 // list do. They were chosen by replaying sessions: see docs/planning.md.
 const (
 	// Viewers who are used to a fast link mind waiting more. The price is halfway between these at halfWaitKbps.
-	slowWaitSeconds, fastWaitSeconds = 3.5, 32.0
-	halfWaitKbps                     = 25_000.0
-	openingWeight                    = 3.0 // of the wait for the first frame of a feed, over other waiting
+	slowWaitSeconds, fastWaitSeconds = 3.5, 70.0
+	halfWaitKbps                     = 50_000.0
+	openingWeight                    = 5.0 // of the wait for the first frame of a feed, over other waiting
 	// On a slow link a megabyte holds up other fetching, and on a fast one it does not.
-	slowMegabyteSeconds, fastMegabyteSeconds = 0.5, 0.02
+	slowMegabyteSeconds, fastMegabyteSeconds = 0.6, 0.05
 	halfMegabyteKbps                         = 8000.0
-	// An app that has not described its player may not expect deep preloads, so its megabytes weigh this much more.
-	undescribedWeight = 4.0
+	// An app that has not described its player may not expect deep preloads, so its megabytes cost more.
+	slowUndescribedSeconds, fastUndescribedSeconds = 2.0, 0.08
 )
 
 // prices turn waiting, data and leaving into the unit of the scores.
@@ -32,9 +32,10 @@ type prices struct {
 func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, watchMs float64) {
 	const leastWatchMs = 1000
 	perWatchMs, fastness := score/max(watchMs, leastWatchMs*float64(length)), m.link.Kbps/halfMegabyteKbps
-	megabyteSeconds := mix(fastMegabyteSeconds, slowMegabyteSeconds, 1/(1+fastness*fastness))
+	slowness := 1 / (1 + fastness*fastness)
+	megabyteSeconds := mix(fastMegabyteSeconds, slowMegabyteSeconds, slowness)
 	if !m.described {
-		megabyteSeconds *= undescribedWeight
+		megabyteSeconds = mix(fastUndescribedSeconds, slowUndescribedSeconds, slowness)
 	}
 	m.prices = prices{
 		perWaitMs: slowWaitSeconds * perWatchMs, pricesWaiting: costs.WaitSecond.Set,

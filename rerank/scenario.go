@@ -11,10 +11,7 @@ var scenarioBands = [scenarios]struct{ weight, t float64 }{{0.12, -1.7}, {0.38, 
 
 // These were fitted to simulated waiting: see docs/planning.md.
 const (
-	// Times the doubt, this is the level of a scenario that the forecast puts at 0. It is lower where
-	// nothing is measured and the player picks, since a ladder that allows for a slow link costs a fast one little.
-	leastLevel, leastBlindLevel = 0.85, 0.4
-
+	leastLevel  = 0.85     // times the doubt, the level of a scenario that the forecast puts at 0
 	outageLevel = 0.13     // the square of the level under which a slower scenario has no more outages
 	outageMs    = 24_000.0 // what is usually left of an outage that a view meets
 	// In a dip, fetching takes longer by this share, and by more on a link that swings.
@@ -34,12 +31,9 @@ type scenario struct {
 // swingOf is the link's swing while it keeps its median rate.
 func swingOf(link *Link) float64 { return link.Spread * math.Sqrt(1-link.LevelShare) }
 
-func scenariosOf(link *Link, blind bool) (all [scenarios]scenario) {
+func scenariosOf(link *Link) (all [scenarios]scenario) {
 	doubt, usualSwing := link.Spread*math.Sqrt(link.LevelShare), swingOf(link)
 	least := leastLevel * doubt
-	if blind {
-		least = leastBlindLevel * doubt
-	}
 	for k, band := range scenarioBands {
 		level := 1 + doubt*band.t + link.Upside*positive(band.t)
 		level = (level + math.Sqrt(level*level+4*least*least)) / 2

@@ -21,7 +21,7 @@ func (s *streamObjective) planClip(planned *plannedClip, o int32, opener bool) {
 		m.chooseThresholds(c, bounds, opener)
 		c.first = c.pick(m.link.Kbps)
 		if c.blind = opener && s.req.Unmeasured; c.blind {
-			c.first = c.pick(blindShare * m.scenarios[0].kbps)
+			c.first = c.pick(m.blindKbps())
 		}
 		c.lowerFirst(s.req.startable(v, s.req.usable(v)))
 	}

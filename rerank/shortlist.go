@@ -7,7 +7,7 @@ import "slices"
 
 // These were fitted to the values that the model gives: see docs/planning.md.
 const (
-	mostRisk       = 0.45     // of failing, for a video that is far too heavy
+	mostRisk       = 0.35     // of failing, for a video that is far too heavy
 	preloadRelief  = 1.4      // by which a preload lightens a load
 	lastingDips    = 1.5      // as the share in lateOdds
 	outageExposure = 0.85     // times its load, the share of outages that a video meets
@@ -18,8 +18,8 @@ const (
 // These were chosen by replaying sessions.
 const (
 	// A light video leaves time to preload the next, so its loss weighs more in the order than in the choice.
-	orderWeight, unqueuedOrderWeight = 4.0, 10.0
-	openerWeight                     = 6.0 // the same for the wait for an opener's start
+	orderWeight, unqueuedOrderWeight = 4.0, 40.0
+	openerWeight                     = 25.0 // the same for the wait for an opener's start
 )
 
 // The shortlist has this many videos beyond those that fill the list, and at least so many in all.
