@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/dunglas/httpsfv"
-
 	"feedfit/bandwidth"
 )
 
@@ -18,15 +16,11 @@ var ErrNoThroughput = errors.New("has no mtp for video")
 // Parse reads one record: a line of an event report, or header values joined by commas.
 // The result has no Time or Network.
 func Parse(text string) (bandwidth.Throughput, error) {
-	members, err := wantedMembers(text)
-	if err != nil {
+	var r record
+	if err := r.read(text); err != nil {
 		return bandwidth.Throughput{}, err
 	}
-	dictionary, err := httpsfv.UnmarshalDictionary(members)
-	if err != nil {
-		return bandwidth.Throughput{}, fmt.Errorf("is not a structured field: %w", err)
-	}
-	return record{dictionary}.throughput()
+	return r.throughput()
 }
 
 // ParseLogged is Parse for what a CDN logs: a URL, a query, the value of its CMCD argument, or header values.
@@ -60,32 +54,36 @@ func queryArgument(text string) (argument string, found bool) {
 
 func isURL(text string) bool { return strings.HasPrefix(text, "/") || strings.HasPrefix(text, "http") }
 
-// wantedMembers picks out the members that are read. The others must not affect them, and are often no structured
+// read leaves the values of other keys unchecked, since they are often no structured
 // field: a custom key may have capitals, and a log has "" or "-" for a header that was not sent.
-func wantedMembers(text string) ([]string, error) {
-	members := make([]string, 0, 10)
+func (r *record) read(text string) error {
 	for text != "" {
 		end, closed := memberEnd(text)
 		if !closed {
-			return nil, errors.New("has a string with no closing quote")
+			return errors.New("has a string with no closing quote")
 		}
-		member := strings.TrimSpace(text[:end])
-		switch key, _, _ := strings.Cut(member, "="); key {
-		case "bl", "bs", "e", "mtp", "ot", "sta", "su", "ts", "v":
-			members = append(members, member)
+		key, given, hasValue := strings.Cut(strings.TrimSpace(text[:end]), "=")
+		switch field := r.field(key); {
+		case field == nil && strings.ContainsFunc(key, isNotInKeys):
+			return fmt.Errorf("has %.40q in place of a key", key)
+		case field == nil:
+		case !hasValue:
+			*field = isTrue
+		case given == "":
+			return fmt.Errorf("has no value for %s", key)
 		default:
-			if strings.ContainsFunc(key, isNotInKeys) {
-				return nil, fmt.Errorf("has %.40q in place of a key", key)
-			}
+			*field = value(given)
 		}
 		text = text[min(end+1, len(text)):]
 	}
-	return members, nil
+	return nil
 }
 
-func isNotInKeys(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("_-.*", r)
-}
+func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+func isNotInKeys(r rune) bool { return !isLetter(r) && !isDigit(r) && !strings.ContainsRune("_-.*", r) }
 
 // memberEnd finds the first comma outside a string, or the end.
 func memberEnd(text string) (end int, closed bool) {

@@ -3,10 +3,14 @@ package cmcd
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/dunglas/httpsfv"
 
 	"feedfit/bandwidth"
 )
@@ -47,6 +51,12 @@ func TestRecords(t *testing.T) {
 		``:                                                    "none",
 		`mtp=-100`:                                            "invalid",
 		`mtp="fast"`:                                          "invalid",
+		`mtp=`:                                                "invalid",
+		`mtp=1e9`:                                             "invalid",
+		`mtp=NaN`:                                             "invalid",
+		`mtp=24 00`:                                           "invalid",
+		`mtp=(1300; a 2100; v)`:                               "2100",
+		`mtp=2400,ts=99999999999999999999`:                    "2400",
 		`mtp=(2400`:                                           "invalid",
 		`mtp=2400,sid="cut`:                                   "invalid",
 		`mtp=(2400),v=3`:                                      "invalid",
@@ -99,5 +109,36 @@ func TestAnyTextGivesARateOrAnError(t *testing.T) {
 	}
 	if rates == 0 {
 		t.Error("no text had a rate")
+	}
+}
+
+func TestARecordThatALibraryWritesIsReadBack(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 0))
+	tagged := func(value any, tag string) httpsfv.Item {
+		item := httpsfv.NewItem(value)
+		item.Params.Add(tag, true)
+		return item
+	}
+	for range 2000 {
+		kbps, playerMs := float64(1+rng.IntN(1e9))/8, rng.Int64N(1e15)
+		rates := []httpsfv.Item{tagged(kbps, "v"), tagged(int64(1), "a"), httpsfv.NewItem(int64(2))}
+		rng.Shuffle(len(rates), func(i, j int) { rates[i], rates[j] = rates[j], rates[i] })
+		members := map[string]httpsfv.Member{
+			"mtp": []httpsfv.Member{tagged(kbps, "x"), httpsfv.InnerList{Items: rates, Params: httpsfv.NewParams()}}[rng.IntN(2)],
+			"ts":  tagged(playerMs, "y"), "e": httpsfv.NewItem(httpsfv.Token("t")), "su": httpsfv.NewItem(playerMs%2 == 0),
+			"cid": httpsfv.NewItem(`a\", mtp=1;v (`[rng.IntN(8):]), "sig": httpsfv.NewItem([]byte("mtp")),
+		}
+		dictionary, keys := httpsfv.NewDictionary(), slices.Sorted(maps.Keys(members))
+		for _, i := range rng.Perm(len(keys)) {
+			dictionary.Add(keys[i], members[keys[i]])
+		}
+		text, err := httpsfv.Marshal(dictionary)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := bandwidth.Throughput{Kbps: kbps, PlayerMs: playerMs, Opening: playerMs%2 == 0, Idle: true}
+		if got, err := Parse(text); got != want {
+			t.Fatalf("%s gives %+v (%v), want %+v", text, got, err, want)
+		}
 	}
 }
