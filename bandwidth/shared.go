@@ -143,7 +143,13 @@ func (s *Shared) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit
 // Append returns once Valkey has the message.
 func (s *Shared) Append(key ClientKey, now time.Time, m Message, v *Visit) error {
 	outcome := make(chan error, 1)
-	s.submit(key, update{now, m, v, outcome})
+	if s.writes.join(key, update{now, m, v, outcome}) {
+		// A goroutine of its own would first have to grow its stack.
+		s.settle(key, s.writes.take(key))
+		if later := s.writes.take(key); len(later) > 0 {
+			go s.drain(key, later)
+		}
+	}
 	return <-outcome
 }
 

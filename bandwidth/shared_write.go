@@ -29,16 +29,17 @@ type writeQueues struct {
 // mostWaiting bounds one client's queue. It is above the burst of reports that a client is allowed.
 const mostWaiting = 1024
 
-// join queues an update, and says whether the caller must start the writing.
-func (q *writeQueues) join(key ClientKey, u update) (first bool, err error) {
+// join queues or refuses an update, and says whether the caller must start the writing.
+func (q *writeQueues) join(key ClientKey, u update) (first bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	waiting, writing := q.waiting[key]
-	if len(waiting) >= mostWaiting {
-		return false, errBusy
+	if len(waiting) < mostWaiting {
+		q.waiting[key] = append(waiting, u)
+	} else {
+		u.outcome <- errBusy
 	}
-	q.waiting[key] = append(waiting, u)
-	return !writing, nil
+	return !writing
 }
 
 // take empties a client's queue. If it was empty, the writing is over.
@@ -56,19 +57,22 @@ func (q *writeQueues) take(key ClientKey) []update {
 
 // submit does not wait. The update's outcome follows.
 func (s *Shared) submit(key ClientKey, u update) {
-	if first, err := s.writes.join(key, u); err != nil {
-		u.outcome <- err
-	} else if first {
-		go s.drain(key)
+	if s.writes.join(key, u) {
+		go s.drain(key, s.writes.take(key))
 	}
 }
 
-func (s *Shared) drain(key ClientKey) {
-	for batch := s.writes.take(key); len(batch) > 0; batch = s.writes.take(key) {
-		err := s.write(key, batch)
-		for _, u := range batch {
-			u.outcome <- err
-		}
+// drain writes a batch, and then whatever has arrived meanwhile.
+func (s *Shared) drain(key ClientKey, batch []update) {
+	for ; len(batch) > 0; batch = s.writes.take(key) {
+		s.settle(key, batch)
+	}
+}
+
+func (s *Shared) settle(key ClientKey, batch []update) {
+	err := s.write(key, batch)
+	for _, u := range batch {
+		u.outcome <- err
 	}
 }
 
