@@ -129,7 +129,7 @@ func TestABadLogLineCostsNoOther(t *testing.T) {
 		`{"client_id":"b","time":1800007200,"cmcd":""}`:     "invalid lines[0].time: is 2h0m0s in the future",
 		`{"client_id":"b","age_ms":-1,"cmcd":""}`:           "invalid lines[0].age_ms: must be",
 		`{"client_id":"b","age_ms":0,"cmcd":7}`:             "invalid lines[0].cmcd: must be a string",
-		`{"client_id":"b","age_ms":0,"cmcd":"mtp=x y"}`:     "invalid lines[0].cmcd: is not a structured field",
+		`{"client_id":"b","age_ms":0,"cmcd":"mtp=x y"}`:     "invalid lines[0].cmcd: has an mtp that is not a rate",
 		`{"client_id":"b","age_ms":0,"cmcd":"/a.m4s"}`:      "no_throughput",
 		`{"client_id":"b","age_ms":9e7,"cmcd":"mtp=900"}`:   "expired",
 		`{"client_id":"-","age_ms":0,"cmcd":"mtp=900"}`:     "no_client",
