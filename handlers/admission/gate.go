@@ -120,16 +120,6 @@ func (g *Gate) admit(isLate func(Wait) bool, next endpoint.Func) endpoint.Func {
 	}
 }
 
-// serveAndYield lets other requests that are ready run before net/http writes a small one's answer. Handlers then run
-// one after another, and so do writes, which makes a busy processor about a tenth faster. With none ready, it goes on.
-func serveAndYield(next endpoint.Func, w http.ResponseWriter, r *http.Request) error {
-	err := next(w, r)
-	if r.ContentLength < smallBytes {
-		runtime.Gosched()
-	}
-	return err
-}
-
 var discardBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 
 // discard takes one large read of a body, where net/http would clear it in many small ones.

@@ -27,6 +27,7 @@ type connection struct {
 	lastUsed   atomic.Uint64 // the listener's clock when a request last started or finished
 	credential atomic.Uint32 // the request's own during a request, and otherwise the best
 	best       Credential    // that any of its requests has shown
+	yielding   atomic.Bool   // between a handler's end and its answer
 
 	// Only the serving goroutine uses these, for SendJSON.
 	held    *bytes.Buffer // nil if no part of an answer waits to be sent
