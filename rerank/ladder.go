@@ -13,7 +13,7 @@ const (
 	// On a mobile link, a rung that takes all of the measured rate adds this share
 	// of a view in waiting, on it and on the videos after it. That falls with the square of what it takes.
 	// It is more on a list with no queue before it, which starts with nothing preloaded.
-	rungRisk, unqueuedRungRisk = 0.035, 0.061
+	rungRisk, unqueuedRungRisk = 0.034, 0.061
 	// unwatchedShare is how much a preloaded part that is not watched adds to that risk, beside one that is.
 	unwatchedShare = 0.25
 	// A threshold holds for the whole video. So under the default price, a quick start
@@ -22,7 +22,7 @@ const (
 	// calmSwing is the swing under which a link has less of that risk.
 	calmSwing = 0.09
 	// dipShare of the slowest scenario's rate is what a feed is taken to open on, on a link that swings.
-	dipShare = 0.25
+	dipShare = 0.3
 	// equalWorth is the share of a usual score that a higher bitrate is taken to add, where it scores the same.
 	equalWorth = 0.04
 )

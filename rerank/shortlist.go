@@ -7,7 +7,7 @@ import "slices"
 
 // These were fitted to the values that the model gives: see docs/planning.md.
 const (
-	mostRisk       = 0.35     // of failing, for a video that is far too heavy
+	mostRisk       = 0.45     // of failing, for a video that is far too heavy
 	preloadRelief  = 1.4      // by which a preload lightens a load
 	lastingDips    = 1.5      // as the share in lateOdds
 	outageExposure = 0.85     // times its load, the share of outages that a video meets

@@ -42,7 +42,7 @@ func (s *streamObjective) ceiling(*Planner) float64 { return s.best }
 
 // The value covers the later videos too, so these shares of it are a larger part of this list's.
 func (s *streamObjective) tolerance() tolerance {
-	const leastSavedMs = 10 // of waiting, for which the recommender's order is changed
+	const leastSavedMs = 15 // of waiting, for which the recommender's order is changed
 	t := tolerance{order: 7e-4, step: 0.003, move: 4e-4, pass: 0.005}
 	if m := &s.model; !m.pricesWaiting {
 		t.order = max(t.order, leastSavedMs*(m.perWaitMs+m.perOpeningMs)*s.scale/(s.best+tiny))
