@@ -1,8 +1,24 @@
 package rerank
 
+import "math"
+
 // poorShare is the share of a video's score under which another is poor beside it. A light video
 // ahead of a heavy one gives that time to preload, but showing a poor one is no way to buy such time.
 const poorShare = 0.25
+
+// leadOverPoor is the least by which the best option outscores those that are poor beside it. With none, it is infinite.
+func (c *constraints) leadOverPoor() float64 {
+	best, poor := 0.0, math.Inf(-1)
+	for i := range c.options {
+		best = max(best, c.options[i].score)
+	}
+	for i := range c.options {
+		if score := c.options[i].score; score < poorShare*best && score > poor {
+			poor = score
+		}
+	}
+	return best - poor
+}
 
 // hasPoorAhead says whether a list breaks constraints.poorLast.
 func (c *constraints) hasPoorAhead(list []int32) bool {

@@ -94,8 +94,8 @@ func (m *model) foreseeStart(c *plannedClip, opener bool) {
 		o.value = byPreload{
 			o.score.cached - m.perWaitMs*w.ms - m.perByte*d.kbps/8*chargedMs, o.score.start - m.perWaitMs*o.waitMs.start, 0,
 		}
-		if opener {
-			o.value.cached -= m.perOpeningMs * (w.ms - c.stalls[k].ms)
+		if startMs := w.ms - c.stalls[k].ms; opener {
+			o.value.cached -= m.openingCost(startMs) - m.perWaitMs*startMs
 		}
 	}
 }

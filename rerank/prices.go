@@ -6,7 +6,7 @@ const (
 	// Viewers who are used to a fast link mind waiting more. The price is halfway between these at halfWaitKbps.
 	slowWaitSeconds, fastWaitSeconds = 3.5, 70.0
 	halfWaitKbps                     = 50_000.0
-	openingWeight                    = 5.0 // of the wait for the first frame of a feed, over other waiting
+	openingWeight                    = 3.0 // of the wait for the first frame of a feed, over other waiting
 	// On a slow link a megabyte holds up other fetching, and on a fast one it does not.
 	slowMegabyteSeconds, fastMegabyteSeconds = 0.6, 0.05
 	halfMegabyteKbps                         = 8000.0
@@ -17,7 +17,9 @@ const (
 // prices turn waiting, data and leaving into the unit of the scores.
 type prices struct {
 	perWaitMs     float64
+	perPlainMs    float64 // of waiting, before the default price rises with the link
 	perOpeningMs  float64 // added for an opener's start
+	mostOpening   float64 // that the default prices may add to the plain cost of that start
 	perByte       float64
 	pricesWaiting bool // the caller does
 	// chargesAll is false under the default price, which is only for the bytes that a deeper preload or buffer
@@ -38,13 +40,15 @@ func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, 
 		megabyteSeconds = mix(fastUndescribedSeconds, slowUndescribedSeconds, slowness)
 	}
 	m.prices = prices{
-		perWaitMs: slowWaitSeconds * perWatchMs, pricesWaiting: costs.WaitSecond.Set,
+		perPlainMs: slowWaitSeconds * perWatchMs, pricesWaiting: costs.WaitSecond.Set,
 		perByte: megabyteSeconds * perWatchMs / 1000, chargesAll: costs.Megabyte.Set,
 		usualScore: score/float64(length) + tiny,
 	}
 	if costs.WaitSecond.Set {
-		m.perWaitMs = costs.WaitSecond.Value / 1000
-	} else if m.described && !fixesRenditions {
+		m.perPlainMs = costs.WaitSecond.Value / 1000
+	}
+	m.perWaitMs = m.perPlainMs
+	if m.described && !fixesRenditions && !m.pricesWaiting {
 		// These prices would lower a fixed rendition for a whole video, to start it only a little sooner.
 		m.perWaitMs = mix(fastWaitSeconds, slowWaitSeconds, 1/(1+m.link.Kbps/halfWaitKbps)) * perWatchMs
 		if m.unqueued && m.PicksByLadder() {
@@ -60,6 +64,12 @@ func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, 
 
 func (p *prices) costs() Costs {
 	return Costs{Optional{1000 * p.perWaitMs, true}, Optional{1e6 * p.perByte, true}}
+}
+
+// openingCost is that of the wait for a feed's first frame. Its higher prices are
+// for choosing among good videos, so they alone must never put a poor one in the best one's stead.
+func (p *prices) openingCost(ms float64) float64 {
+	return min((p.perWaitMs+p.perOpeningMs)*ms, p.perPlainMs*ms+p.mostOpening)
 }
 
 // perDelayMs is what a little more waiting on a video of this score costs, with the viewers who give up.

@@ -341,6 +341,21 @@ func TestAFeedOpensWithALightVideoOnlyIfThatSavesAWait(t *testing.T) {
 	}
 }
 
+func TestNoFarBetterVideoIsLeftOutToOpenAFeedSooner(t *testing.T) {
+	rng := seeded(47)
+	for range 1000 {
+		unit, kbps := math.Pow(10, 6*rng.Float64()-3), 2000*math.Pow(25, rng.Float64())
+		segmentMs := pick(rng, 1000.0, 2000, 4000, 6000)
+		// Its first segment takes up to 0.6 s.
+		best := clipAt(kbps*min(0.5, (100+500*rng.Float64())/segmentMs), 10*unit)
+		req := streamOf(1+rng.IntN(3), best, clipAt(100, unit*rng.Float64()), clipAt(110, unit), clipAt(120, unit))
+		req.Link.Kbps, req.Player = kbps, Player{segmentMs, 3, pick(rng, Never, AtStart, EachSegment)}
+		if slots := slotsOf(req); slots[0].Index != 0 {
+			t.Fatalf("at %.0f kbit/s, %+v gets %+v", kbps, req.Player, slots)
+		}
+	}
+}
+
 func TestAFastLinkGetsTheBestFixedRenditionFromTheStart(t *testing.T) {
 	for _, player := range []Player{{}, DefaultPlayer(), {2000, 3, Never}} {
 		req := streamOf(2, laddered(10), laddered(10))
