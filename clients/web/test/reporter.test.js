@@ -169,8 +169,8 @@ export async function aBlockedElementIsNotStartingUp() {
   const blockedMs = await timed(() => sleep(1000));
   element.muted = true;
   await element.play();
-  // Loading takes three round trips of 40 ms.
-  between('start-up', viewing.metrics().startup_ms, 120, performance.now() - shownAt - blockedMs + 1);
+  // The playlist and then a segment each take a round trip of 40 ms.
+  between('start-up', viewing.metrics().startup_ms, 80, performance.now() - shownAt - blockedMs + 1);
   hls.destroy();
 }
 
