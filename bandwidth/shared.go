@@ -144,11 +144,7 @@ func (s *Shared) RecordAndLoad(key ClientKey, now time.Time, m Message, v *Visit
 func (s *Shared) Append(key ClientKey, now time.Time, m Message, v *Visit) error {
 	outcome := make(chan error, 1)
 	if s.writes.join(key, update{now, m, v, outcome}) {
-		// A goroutine of its own would first have to grow its stack.
-		s.settle(key, s.writes.take(key))
-		if later := s.writes.take(key); len(later) > 0 {
-			go s.drain(key, later)
-		}
+		s.writeFirst(key)
 	}
 	return <-outcome
 }

@@ -62,6 +62,16 @@ func (s *Shared) submit(key ClientKey, u update) {
 	}
 }
 
+// writeFirst writes one batch itself, since a new goroutine would first have to grow its stack. It hands on the rest.
+func (s *Shared) writeFirst(key ClientKey) {
+	defer func() { // The client's queue must move on even after a panic.
+		if later := s.writes.take(key); len(later) > 0 {
+			go s.drain(key, later)
+		}
+	}()
+	s.settle(key, s.writes.take(key))
+}
+
 // drain writes a batch, and then whatever has arrived meanwhile.
 func (s *Shared) drain(key ClientKey, batch []update) {
 	for ; len(batch) > 0; batch = s.writes.take(key) {

@@ -6,7 +6,7 @@ import "math"
 // ahead of a heavy one gives that time to preload, but showing a poor one is no way to buy such time.
 const poorShare = 0.25
 
-// leadOverPoor is the least by which the best option outscores those that are poor beside it. With none, it is infinite.
+// leadOverPoor is the least by which the best option outscores those that are poor beside it, or infinity.
 func (c *constraints) leadOverPoor() float64 {
 	best, poor := 0.0, math.Inf(-1)
 	for i := range c.options {

@@ -123,8 +123,9 @@ func TestARecordThatALibraryWritesIsReadBack(t *testing.T) {
 		kbps, playerMs := float64(1+rng.IntN(1e9))/8, rng.Int64N(1e15)
 		rates := []httpsfv.Item{tagged(kbps, "v"), tagged(int64(1), "a"), httpsfv.NewItem(int64(2))}
 		rng.Shuffle(len(rates), func(i, j int) { rates[i], rates[j] = rates[j], rates[i] })
+		list := httpsfv.InnerList{Items: rates, Params: httpsfv.NewParams()}
 		members := map[string]httpsfv.Member{
-			"mtp": []httpsfv.Member{tagged(kbps, "x"), httpsfv.InnerList{Items: rates, Params: httpsfv.NewParams()}}[rng.IntN(2)],
+			"mtp": []httpsfv.Member{tagged(kbps, "x"), list}[rng.IntN(2)],
 			"ts":  tagged(playerMs, "y"), "e": httpsfv.NewItem(httpsfv.Token("t")), "su": httpsfv.NewItem(playerMs%2 == 0),
 			"cid": httpsfv.NewItem(`a\", mtp=1;v (`[rng.IntN(8):]), "sig": httpsfv.NewItem([]byte("mtp")),
 		}
