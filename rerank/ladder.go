@@ -27,6 +27,9 @@ const (
 	equalWorth = 0.04
 )
 
+// dipRisk is a link's share of a mobile link's risk of dips.
+func dipRisk(swing float64) float64 { return min(1, swing/calmSwing) }
+
 // setRungs gives a clip a set of its video's renditions, lightest first. Of those with one bitrate it takes the best.
 func (c *clip) setRungs(v *Video, set renditionSet) {
 	c.height = 0
@@ -104,7 +107,7 @@ func (m *model) breakEven(c *clip, low, high *rung, opener bool) float64 {
 	if m.unqueued {
 		risk = unqueuedRungRisk
 	}
-	stalls := perWaitMs * risk * min(1, swing/calmSwing) * fetchedMs * positive(high.kbps*high.kbps-low.kbps*low.kbps)
+	stalls := perWaitMs * risk * dipRisk(swing) * fetchedMs * positive(high.kbps*high.kbps-low.kbps*low.kbps)
 	var start float64
 	if opener || m.PreloadCount == 0 || c.kind != Clip {
 		start = perWaitMs * 1000 * positive(high.startKbit-low.startKbit)
@@ -133,7 +136,7 @@ func (c *clip) pick(kbps float64) (at int) {
 // blindKbps picks the rendition that opens a feed with nothing measured. The feed may open in a dip.
 func (m *model) blindKbps() float64 {
 	slowest := &m.scenarios[0]
-	return slowest.kbps * mix(1, dipShare, min(1, slowest.swing/calmSwing))
+	return slowest.kbps * mix(1, dipShare, dipRisk(slowest.swing))
 }
 
 // lowerFirst lowers the first rung to one of a set, or else to the lowest.

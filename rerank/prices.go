@@ -18,7 +18,7 @@ const (
 type prices struct {
 	perWaitMs     float64
 	perPlainMs    float64 // of waiting, before the default price rises with the link
-	perOpeningMs  float64 // added for an opener's start
+	perOpeningMs  float64 // of the wait for an opener's start
 	mostOpening   float64 // that the default prices may add to the plain cost of that start
 	perByte       float64
 	pricesWaiting bool // the caller does
@@ -34,11 +34,11 @@ type prices struct {
 func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, watchMs float64) {
 	const leastWatchMs = 1000
 	perWatchMs, fastness := score/max(watchMs, leastWatchMs*float64(length)), m.link.Kbps/halfMegabyteKbps
-	slowness := 1 / (1 + fastness*fastness)
-	megabyteSeconds := mix(fastMegabyteSeconds, slowMegabyteSeconds, slowness)
+	slowSeconds, fastSeconds := slowMegabyteSeconds, fastMegabyteSeconds
 	if !m.described {
-		megabyteSeconds = mix(fastUndescribedSeconds, slowUndescribedSeconds, slowness)
+		slowSeconds, fastSeconds = slowUndescribedSeconds, fastUndescribedSeconds
 	}
+	megabyteSeconds := mix(fastSeconds, slowSeconds, 1/(1+fastness*fastness))
 	m.prices = prices{
 		perPlainMs: slowWaitSeconds * perWatchMs, pricesWaiting: costs.WaitSecond.Set,
 		perByte: megabyteSeconds * perWatchMs / 1000, chargesAll: costs.Megabyte.Set,
@@ -47,12 +47,13 @@ func (m *model) setPrices(costs Costs, fixesRenditions bool, length int, score, 
 	if costs.WaitSecond.Set {
 		m.perPlainMs = costs.WaitSecond.Value / 1000
 	}
-	m.perWaitMs = m.perPlainMs
+	m.perWaitMs, m.perOpeningMs = m.perPlainMs, m.perPlainMs
 	if m.described && !fixesRenditions && !m.pricesWaiting {
 		// These prices would lower a fixed rendition for a whole video, to start it only a little sooner.
 		m.perWaitMs = mix(fastWaitSeconds, slowWaitSeconds, 1/(1+m.link.Kbps/halfWaitKbps)) * perWatchMs
+		m.perOpeningMs = m.perWaitMs
 		if m.unqueued && m.PicksByLadder() {
-			m.perOpeningMs = (openingWeight - 1) * m.perWaitMs
+			m.perOpeningMs *= openingWeight
 		}
 	}
 	if costs.Megabyte.Set {
@@ -69,7 +70,7 @@ func (p *prices) costs() Costs {
 // openingCost is that of the wait for a feed's first frame. Its higher prices are
 // for choosing among good videos, so they alone must never put a poor one in the best one's stead.
 func (p *prices) openingCost(ms float64) float64 {
-	return min((p.perWaitMs+p.perOpeningMs)*ms, p.perPlainMs*ms+p.mostOpening)
+	return min(p.perOpeningMs*ms, p.perPlainMs*ms+p.mostOpening)
 }
 
 // perDelayMs is what a little more waiting on a video of this score costs, with the viewers who give up.

@@ -71,7 +71,10 @@ func (s *streamObjective) reset(p *Planner) {
 
 	s.followers, s.openers, s.planned = zeroed(s.followers, len(s.options)), s.openers[:0], s.planned[:0]
 	if s.model.unqueued {
-		s.openers, s.model.mostOpening = zeroed(s.openers, len(s.options)), s.leadOverPoor()
+		s.openers = zeroed(s.openers, len(s.options))
+	}
+	if m := &s.model; m.unqueued && m.perOpeningMs > m.perPlainMs {
+		m.mostOpening = s.leadOverPoor()
 	}
 	s.places = sized(s.places, s.length+1)
 	s.places[0].session, s.places[0].before = s.afterQueue(), 0

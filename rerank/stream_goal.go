@@ -45,7 +45,7 @@ func (s *streamObjective) tolerance() tolerance {
 	const leastSavedMs = 15 // of waiting, for which the recommender's order is changed
 	t := tolerance{order: 7e-4, step: 0.003, move: 4e-4, pass: 0.005}
 	if m := &s.model; !m.pricesWaiting {
-		t.order = max(t.order, leastSavedMs*(m.perWaitMs+m.perOpeningMs)*s.scale/(s.best+tiny))
+		t.order = max(t.order, leastSavedMs*m.perOpeningMs*s.scale/(s.best+tiny))
 	}
 	if s.model.chargesAll {
 		t.step = 0
