@@ -24,10 +24,11 @@ type evictingListener struct {
 // connection is written by the goroutine that serves it, and read by the one that accepts.
 type connection struct {
 	*net.TCPConn
-	lastUsed   atomic.Uint64 // the listener's clock when a request last started or finished
-	credential atomic.Uint32 // the request's own during a request, and otherwise the best
-	best       Credential    // that any of its requests has shown
-	yielding   atomic.Bool   // between a handler's end and its answer
+	lastUsed atomic.Uint64 // the listener's clock when a request last started or finished
+	best     atomic.Uint32 // the best Credential that any of its requests has shown
+	unproven atomic.Bool   // during a request that has shown no credential
+	reading  atomic.Bool   // while the server waits for the caller's bytes
+	yielding atomic.Bool   // between a handler's end and its answer
 
 	// Only the serving goroutine uses these, for SendJSON.
 	held    *bytes.Buffer // nil if no part of an answer waits to be sent
@@ -35,8 +36,28 @@ type connection struct {
 }
 
 func (c *connection) authenticate(shown Credential) {
-	c.best = max(c.best, shown)
-	c.credential.Store(uint32(c.best))
+	c.best.Store(max(c.best.Load(), uint32(shown)))
+	c.unproven.Store(false)
+}
+
+// credential is the best that the connection has shown. But a proxy may send anyone's request down it, so it has
+// none while an unproven request keeps the server waiting. The server's own delays must never cost it its place.
+func (c *connection) credential() Credential {
+	if c.reading.Load() && c.unproven.Load() {
+		return Anonymous
+	}
+	return Credential(c.best.Load())
+}
+
+// Read reads nothing during a yield. Its only caller then is net/http's watch for a
+// client that hangs up, which would cost a system call for a request that is already served.
+func (c *connection) Read(p []byte) (int, error) {
+	if c.yielding.Load() {
+		return 0, nil
+	}
+	c.reading.Store(true)
+	defer c.reading.Store(false)
+	return c.TCPConn.Read(p)
 }
 
 func newEvictingListener(socket *net.TCPListener, limit int) *evictingListener {
@@ -85,7 +106,7 @@ func (l *evictingListener) add(conn *connection) (victims []candidate) {
 func (l *evictingListener) victims() []candidate {
 	var byCredential [credentials][]candidate
 	for conn := range l.open {
-		shown := conn.credential.Load()
+		shown := conn.credential()
 		byCredential[shown] = append(byCredential[shown], candidate{conn, conn.lastUsed.Load()})
 	}
 	weakest := slices.IndexFunc(byCredential[:], func(held []candidate) bool { return len(held) > l.limit/8 })
@@ -98,13 +119,9 @@ func (l *evictingListener) victims() []candidate {
 func (l *evictingListener) track(netConn net.Conn, state http.ConnState) {
 	conn := netConn.(*connection)
 	switch state {
-	case http.StateActive:
-		// A proxy may send anyone's request down a connection, so each request must show its own credential.
+	case http.StateActive, http.StateIdle:
 		conn.lastUsed.Store(l.clock.Load() + 1)
-		conn.credential.Store(uint32(Anonymous))
-	case http.StateIdle:
-		conn.lastUsed.Store(l.clock.Load() + 1)
-		conn.credential.Store(uint32(conn.best))
+		conn.unproven.Store(state == http.StateActive)
 	case http.StateClosed, http.StateHijacked:
 		l.mu.Lock()
 		defer l.mu.Unlock()

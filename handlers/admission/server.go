@@ -70,7 +70,7 @@ func Authenticated(r *http.Request, shown Credential) {
 }
 
 // RequireKey is endpoint.RequireKey, and also protects the connections that pass it from eviction.
-// With no keys, a request counts as bearing one once it has succeeded, which a stalled one never does.
+// With no keys, a connection counts as bearing one once a request has succeeded, which a stalled one never does.
 func RequireKey(keys []string, setting string, next endpoint.Func) endpoint.Func {
 	if len(keys) > 0 {
 		return endpoint.RequireKey(keys, setting, func(w http.ResponseWriter, r *http.Request) error {
@@ -79,6 +79,7 @@ func RequireKey(keys []string, setting string, next endpoint.Func) endpoint.Func
 		})
 	}
 	return func(w http.ResponseWriter, r *http.Request) error {
+		Authenticated(r, Anonymous) // Nothing more is asked of it, so it keeps what its connection has earned.
 		err := next(w, r)
 		if err == nil {
 			Authenticated(r, Key)

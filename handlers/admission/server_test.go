@@ -19,7 +19,8 @@ const testLimit = 32
 // testServer has a route for each credential. Each reads its whole body.
 type testServer struct {
 	*Server
-	t *testing.T
+	t    *testing.T
+	slow chan struct{} // /slow sends on it, and waits for a reply before it does as /key does
 }
 
 func startServer(t *testing.T, keys ...string) testServer {
@@ -34,7 +35,13 @@ func startServer(t *testing.T, keys ...string) testServer {
 		Authenticated(r, Ticket)
 		return read(w, r)
 	}))
-	return serve(t, routes)
+	s := serve(t, routes)
+	routes.Handle("/slow", endpoint.Serve(log, func(w http.ResponseWriter, r *http.Request) error {
+		s.slow <- struct{}{}
+		<-s.slow
+		return RequireKey(keys, "the key", read)(w, r)
+	}))
+	return s
 }
 
 func serve(t *testing.T, routes http.Handler) testServer {
@@ -46,7 +53,7 @@ func serve(t *testing.T, routes http.Handler) testServer {
 	s := NewServer(socket, routes, limits, slog.New(slog.DiscardHandler))
 	go func() { _ = s.Serve() }() // It fails when it is closed.
 	t.Cleanup(func() { s.Close() })
-	return testServer{s, t}
+	return testServer{s, t, make(chan struct{})}
 }
 
 func request(path, key string) string {
@@ -101,21 +108,37 @@ func (s testServer) flood(text string) {
 	s.pool(1, request("/open", ""))
 }
 
-// awaitAuthenticated waits for the server to note that connections are idle, which it does just after it answers.
-func (s testServer) awaitAuthenticated(want int) {
+// stall sends only a request's headers on the server's one connection, and returns once the handler awaits the body.
+func (s testServer) stall(conn net.Conn, path string) {
+	headers := strings.Replace(request(path, "k"), "\r\n\r\n{}", "\r\nExpect: 100-continue\r\n\r\n", 1)
+	if got := status(conn, headers); got != http.StatusContinue {
+		s.t.Fatal("the stalled request got", got)
+	}
+	s.await(1, isReading)
+}
+
+// await returns once the server has a number of connections in some state.
+func (s testServer) await(want int, inState func(*connection) bool) {
+	s.t.Helper()
 	for end := time.Now().Add(30 * time.Second); time.Now().Before(end); time.Sleep(time.Millisecond) {
 		count := 0
 		s.listener.mu.Lock()
 		for conn := range s.listener.open {
-			count += int(min(conn.credential.Load(), 1))
+			if inState(conn) {
+				count++
+			}
 		}
 		s.listener.mu.Unlock()
 		if count == want {
 			return
 		}
 	}
-	s.t.Fatal("the connections did not keep their credential")
+	s.t.Fatalf("the server never had %d such connections", want)
 }
+
+// The server notes that a connection is idle just after it answers.
+func isUnproven(conn *connection) bool { return conn.unproven.Load() }
+func isReading(conn *connection) bool  { return conn.reading.Load() }
 
 func alive(conns []net.Conn) (count int) {
 	for _, conn := range conns {
@@ -143,7 +166,7 @@ func TestNoStrangerEvictsAnIdleKeyHolder(t *testing.T) {
 			s := startServer(t, c.keys...)
 			pool := s.pool(testLimit*3/4-1, request("/key", "k"))
 			alive(pool) // A request that needs no key does not cost a connection its standing.
-			s.awaitAuthenticated(len(pool))
+			s.await(0, isUnproven)
 			s.flood(c.text)
 			if got := alive(pool); got != len(pool) {
 				t.Errorf("%d of %d connections are left", got, len(pool))
@@ -152,6 +175,31 @@ func TestNoStrangerEvictsAnIdleKeyHolder(t *testing.T) {
 			defer s.listener.mu.Unlock()
 			if open := len(s.listener.open); open > testLimit {
 				t.Errorf("%d connections are open", open)
+			}
+		})
+	}
+}
+
+func TestNoStrangerEvictsAKeyHolderInMidRequest(t *testing.T) {
+	for name, keys := range map[string][]string{"with a key": {"k"}, "with no key set": nil} {
+		t.Run(name+", while the server is slow to check it", func(t *testing.T) {
+			s := startServer(t, keys...)
+			conn := s.pool(1, request("/key", "k"))[0]
+			_, _ = io.WriteString(conn, request("/slow", "k")) // A failure shows in the status.
+			<-s.slow
+			s.flood("")
+			s.slow <- struct{}{}
+			if got := status(conn, ""); got != http.StatusOK {
+				t.Error("the request got", got)
+			}
+		})
+		t.Run(name+", while its body is on the way", func(t *testing.T) {
+			s := startServer(t, keys...)
+			conn := s.pool(1, request("/key", "k"))[0]
+			s.stall(conn, "/key")
+			s.flood("")
+			if got := status(conn, "{}"); got != http.StatusOK {
+				t.Error("the request got", got)
 			}
 		})
 	}
@@ -169,8 +217,8 @@ func TestNoStrangerEvictsAnIdleTicketHolder(t *testing.T) {
 func TestKeyHoldersCannotKeepANewConnectionOut(t *testing.T) {
 	s := startServer(t, "k")
 	pool := s.pool(1, request("/key", "k"))
-	alive(pool) // After a request with no key, the credential shows when the server has noted the last use.
-	s.awaitAuthenticated(1)
+	alive(pool) // A request with no key shows when the server has noted the last use.
+	s.await(0, isUnproven)
 	pool = append(pool, s.pool(testLimit-1, request("/key", "k"))...)
 	newcomers := []net.Conn{s.dial(), s.dial(), s.dial(), s.dial()}
 	s.pool(1, request("/open", ""))
@@ -185,11 +233,7 @@ func TestKeyHoldersCannotKeepANewConnectionOut(t *testing.T) {
 func TestAStalledRequestDoesNotInheritItsConnectionsKey(t *testing.T) {
 	s := startServer(t, "k")
 	conn := s.pool(1, request("/key", "k"))[0]
-	// The interim answer shows that the handler is waiting for the body.
-	const headers = "POST /open HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n"
-	if got := status(conn, headers); got != http.StatusContinue {
-		t.Fatal("the stalled request got", got)
-	}
+	s.stall(conn, "/open")
 	s.flood("")
 	if got := status(conn, "{}"); got != 0 {
 		t.Error("the stalled request was kept, and got", got)

@@ -18,12 +18,3 @@ func serveAndYield(next endpoint.Func, w http.ResponseWriter, r *http.Request) e
 	}
 	return err
 }
-
-// Read reads nothing during a yield. Its only caller then is net/http's watch for a
-// client that hangs up, which would cost a system call for a request that is already served.
-func (c *connection) Read(p []byte) (int, error) {
-	if c.yielding.Load() {
-		return 0, nil
-	}
-	return c.TCPConn.Read(p)
-}
