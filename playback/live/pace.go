@@ -3,6 +3,8 @@ package live
 import (
 	"sync/atomic"
 	"time"
+
+	"feedfit/playback/internal/yield"
 )
 
 // pacer keeps long work out of the way of requests. It sleeps after each burst of work, and bursts are short while
@@ -36,6 +38,7 @@ func (p *pacer) pause() {
 		return
 	}
 	time.Sleep(sleep)
+	yield.AfterSleep()
 	p.rested = time.Now()
 	p.slept = p.rested.Sub(now)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"feedfit/playback"
+	"feedfit/playback/internal/yield"
 	"feedfit/playback/learner"
 	"feedfit/playback/store"
 )
@@ -66,6 +67,7 @@ func (w *worker) run() {
 	for wake := ticks; ; {
 		select {
 		case <-wake:
+			yield.AfterSleep()
 		case r := <-w.host.requests:
 			w.accept(r)
 		case own := <-w.host.reloads:

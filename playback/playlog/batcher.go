@@ -2,9 +2,10 @@ package playlog
 
 import (
 	"errors"
-	"runtime"
 	"sync"
 	"time"
+
+	"feedfit/playback/internal/yield"
 )
 
 // batcher gathers the reports that are under way together, so that they share a commit. One for each would keep the
@@ -74,7 +75,7 @@ func (b *batcher) join(r report) (own *batch, first bool) {
 func (b *batcher) lead(own *batch, commit func([]report) error) {
 	defer close(own.done)
 	<-own.due.C
-	runtime.Gosched()  // On one processor, reports that are ready to run would otherwise never be seen to be under way.
+	yield.AfterSleep() // It also lets reports that are ready to run be seen to be under way.
 	if b.last != nil { // Only the leader of the open batch uses last.
 		<-b.last.done
 	}

@@ -17,6 +17,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 	bolt "go.etcd.io/bbolt"
 	berrors "go.etcd.io/bbolt/errors"
+
+	"feedfit/playback/internal/yield"
 )
 
 // ErrInUse means that another process has the file open.
@@ -27,6 +29,8 @@ const Meta = "meta"
 
 const (
 	digestKey = "digest"
+
+	putsPerYield = 4
 
 	// lockWait covers a restart in which the old process is just leaving.
 	lockWait = 2 * time.Second
@@ -180,7 +184,7 @@ func Number(tx *bolt.Tx, key string) uint64 {
 type Writer struct {
 	Tx      *bolt.Tx
 	digest  uint64
-	changed bool
+	changed int // entries
 	err     error
 }
 
@@ -193,13 +197,14 @@ func Update(db *bolt.DB, change func(*Writer) error) error {
 	defer func() { _ = tx.Rollback() }() // Rollback fails only after a commit.
 	w := &Writer{Tx: tx, digest: Number(tx, digestKey)}
 	err = change(w)
-	if err != nil || w.err != nil || !w.changed {
+	if err != nil || w.err != nil || w.changed == 0 {
 		return cmp.Or(err, w.err)
 	}
 	w.PutNumber(digestKey, w.digest)
 	if w.err != nil {
 		return w.err
 	}
+	yield.Core()
 	return tx.Commit()
 }
 
@@ -216,7 +221,10 @@ func (w *Writer) Put(bucket string, key, value []byte) {
 	if old := b.Get(key); old != nil {
 		w.digest -= hashOf(bucket, key, old)
 	}
-	w.changed = true
+	w.changed++
+	if w.changed%putsPerYield == 0 {
+		yield.Core()
+	}
 	if value == nil {
 		w.err = b.Delete(key)
 		return
