@@ -21,12 +21,12 @@ type batcher struct {
 }
 
 type batch struct {
-	reports []report
-	opened  time.Time
-	due     *time.Timer
-	full    bool
-	done    chan struct{}
-	err     error
+	reports  []report
+	opened   time.Time
+	due      *time.Timer
+	lingered time.Duration
+	done     chan struct{}
+	err      error
 }
 
 const (
@@ -46,9 +46,10 @@ func (b *batcher) submit(r report, commit func([]report) error) error {
 	}
 	<-own.done
 	// A stream's answers are spread out, so that plans can come between them. Doing so over half of
-	// the time that they took to arrive draws together any callers who await them, until they fill a batch.
-	if !own.full {
+	// the time that they took to arrive draws together any callers who await them, until they fill a batch quickly.
+	if own.lingered > longestLinger/2 {
 		time.Sleep(min(joinedAfter, longestLinger) / 2)
+		yield.AfterSleep()
 	}
 	return own.err
 }
@@ -66,7 +67,6 @@ func (b *batcher) join(r report) (own *batch, first bool) {
 	b.underWay++
 	b.peak = max(b.peak, b.underWay)
 	if len(b.open.reports) >= min(b.peak, enoughReports) {
-		b.open.full = true
 		b.open.due.Reset(0)
 	}
 	return b.open, first
@@ -75,6 +75,7 @@ func (b *batcher) join(r report) (own *batch, first bool) {
 func (b *batcher) lead(own *batch, commit func([]report) error) {
 	defer close(own.done)
 	<-own.due.C
+	own.lingered = time.Since(own.opened)
 	yield.AfterSleep() // It also lets reports that are ready to run be seen to be under way.
 	if b.last != nil { // Only the leader of the open batch uses last.
 		<-b.last.done

@@ -1,6 +1,7 @@
 package playlog
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"sync"
@@ -69,7 +70,7 @@ func TestASteadyStreamSharesBatches(t *testing.T) {
 		const calls, every = 20_000, 200 * time.Microsecond
 		var d slowDisk
 		var all sync.WaitGroup
-		answered := make([]time.Time, calls)
+		rng, answered := rand.New(rand.NewPCG(1, 2)), make([]time.Time, calls)
 		for i := range calls {
 			all.Go(func() {
 				began := time.Now()
@@ -78,11 +79,11 @@ func TestASteadyStreamSharesBatches(t *testing.T) {
 				}
 				answered[i] = time.Now()
 			})
-			time.Sleep(every)
+			time.Sleep(time.Duration(rng.ExpFloat64() * float64(every)))
 		}
 		all.Wait()
-		const growing = int(longestLinger / every) // The first batches each grow by one.
-		if most := int(calls*every/longestLinger) + growing; d.batches > most || d.calls != calls {
+		const early = 2 * int(longestLinger/every) // The first batches each grow by one, and a few more fill by chance.
+		if most := int(calls*every/longestLinger) + early; d.batches > most || d.calls != calls {
 			t.Errorf("%d calls in %d batches", d.calls, d.batches)
 		}
 		if moments := len(slices.Compact(answered)); moments < calls*9/10 {

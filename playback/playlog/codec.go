@@ -29,8 +29,9 @@ type storedPlay struct {
 	deviceBytes      uint16
 }
 
-func (s *storedPlay) head() []any {
-	return []any{
+// head is an array, since a slice would be allocated for each play.
+func (s *storedPlay) head() [17]any {
+	return [...]any{
 		&s.Client, &s.AtMs, &s.Treatment, &s.Decision, &s.StartupMs, &s.DegradedShare, &s.stalls, &s.switches, &s.Stage,
 		&s.Cluster, &s.Content, &s.Group, &s.Slots, &s.Ranking, &s.Outcome, &s.flags, &s.deviceBytes,
 	}
@@ -80,8 +81,8 @@ func appendPlay(b []byte, p *playback.Play) []byte {
 			s.flags, known = s.flags|1<<i, append(known, &o.Value)
 		}
 	}
-	start := len(b)
-	b = put(put(append(b, 0, 0), s.head()...), known...)
+	start, head := len(b), s.head()
+	b = put(put(append(b, 0, 0), head[:]...), known...)
 	b = put(append(b, p.Device...), s.tail()...)
 	le.PutUint16(b[start:], uint16(len(b)-start-2))
 	return b
@@ -94,7 +95,8 @@ func encodePlay(p *playback.Play) []byte {
 
 func decodePlay(p *playback.Play, b []byte) bool {
 	s := storedPlay{Play: p}
-	b = take(b, s.head()...)
+	head := s.head()
+	b = take(b, head[:]...)
 	for i, o := range s.optionals() {
 		if s.flags&(1<<i) != 0 {
 			b, o.Known = take(b, &o.Value), true
