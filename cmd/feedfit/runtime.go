@@ -21,7 +21,7 @@ func tuneRuntime(settings *config.Serve) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		makeHeapFloor.Do(func() { heapFloor = make([]byte, min(settings.MemoryBytes/16, 128<<20)) })
 		// The rest is for the program itself, and for what the runtime overshoots by.
-		debug.SetMemoryLimit(settings.MemoryBytes*9/10 - 40<<20 + int64(len(heapFloor)))
+		debug.SetMemoryLimit(settings.MemoryBytes*7/8 - 40<<20 + int64(len(heapFloor)))
 	}
 	// A goroutine that waits for the disk keeps its processor for a while. With only one, every plan waits too.
 	if os.Getenv("GOMAXPROCS") == "" && runtime.NumCPU() == 1 && settings.Valkey == nil {
