@@ -74,6 +74,11 @@ func (w *worker) accept(r *request) {
 	}
 }
 
+// waitedTooLong is never true in a simulation, whose answers must not depend on the machine's speed.
+func (w *worker) waitedTooLong(r *request) bool {
+	return w.Interval > 0 && time.Since(r.since) > longestCatchUp
+}
+
 func (w *worker) answer(err error, ready func(*request) bool) {
 	waiting := w.waiting
 	w.waiting = nil

@@ -105,7 +105,7 @@ func (w *worker) round() (more bool, err error) {
 		w.answer(err, func(*request) bool { return true })
 		return false, err
 	}
-	w.answer(nil, func(r *request) bool { return w.loaded && (!r.catchUp || time.Since(r.since) > longestCatchUp) })
+	w.answer(nil, func(r *request) bool { return w.loaded && (!r.catchUp || w.waitedTooLong(r)) })
 	w.pacer.hurry = false
 	offerErr := w.appendOffers()
 	if len(w.unread) > 0 {
