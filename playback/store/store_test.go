@@ -156,9 +156,11 @@ func TestConcurrentRetriesCountOnce(t *testing.T) {
 		s := start(100_000)
 		var counted atomic.Int64
 		var senders sync.WaitGroup
-		for sender := range 200 {
+		// Each client has two senders. Many more at once would queue in a slow Valkey past a call's time limit.
+		const pairs, clients = 10, 200
+		for sender := range 2 * pairs {
 			senders.Go(func() {
-				for _, client := range []int{sender, (sender + 1) % 200} {
+				for client := sender / 2; client < clients; client += pairs {
 					own := claims(client*50, 50, now)
 					for i := range own {
 						own[i].Client = playback.Client(client)
