@@ -16,8 +16,8 @@ const (
 	rungRisk, unqueuedRungRisk = 0.034, 0.061
 	// unwatchedShare is how much a preloaded part that is not watched adds to that risk, beside one that is.
 	unwatchedShare = 0.25
-	// A threshold holds for the whole video. So under the default price, a quick start
-	// holds a rung back only until the link fetches it this many times as fast as it plays.
+	// A threshold holds for the whole video. So unless the caller's own price asks for more, a quick
+	// start holds a rung back only until the link fetches it this many times as fast as it plays.
 	mostStartMargin = 5.0
 	// calmSwing is the swing under which a link has less of that risk.
 	calmSwing = 0.09
@@ -108,16 +108,19 @@ func (m *model) breakEven(c *clip, low, high *rung, opener bool) float64 {
 		risk = unqueuedRungRisk
 	}
 	stalls := perWaitMs * risk * dipRisk(swing) * fetchedMs * positive(high.kbps*high.kbps-low.kbps*low.kbps)
-	var start float64
-	if opener || m.PreloadCount == 0 || c.kind != Clip {
-		start = perWaitMs * 1000 * positive(high.startKbit-low.startKbit)
+	if !opener && m.PreloadCount > 0 && c.kind == Clip {
+		return math.Sqrt(stalls / gain)
 	}
 	// This solves gain = start/rate + stalls/rate².
-	kbps := (start + math.Sqrt(start*start+4*gain*stalls)) / (2 * gain)
-	if m.pricesWaiting {
-		return kbps
+	atPrice := func(perStartMs float64) float64 {
+		start := perStartMs * 1000 * positive(high.startKbit-low.startKbit)
+		return (start + math.Sqrt(start*start+4*gain*stalls)) / (2 * gain)
 	}
-	return min(kbps, max(math.Sqrt(stalls/gain), mostStartMargin*1000*high.startKbit/c.startMs))
+	var asked float64
+	if m.pricesWaiting {
+		asked = m.perWaitMs
+	}
+	return min(atPrice(perWaitMs), max(atPrice(asked), mostStartMargin*1000*high.startKbit/c.startMs))
 }
 
 // leanMs is the mean that a view fetches, with the shallowest settings.

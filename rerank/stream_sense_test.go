@@ -291,6 +291,21 @@ func TestACallersCostsAreFollowed(t *testing.T) {
 	}
 }
 
+func TestFreeWaitingNeverLowersTheFirstVideo(t *testing.T) {
+	rng := seeded(39)
+	for range 1000 {
+		req := streamOf(1, laddered(10))
+		req.Player = Player{pick(rng, 1000.0, 2000, 4000), pick(rng, 0, 3), pick(rng, Never, AtStart, EachSegment)}
+		req.Link.Kbps, req.Link.Spread = 300*math.Pow(300, rng.Float64()), 0.3*rng.Float64()
+		req.MeterKbps = req.Link.Kbps
+		byDefault := slotsOf(req)[0]
+		req.Costs.WaitSecond = Optional{0, true}
+		if got := slotsOf(req)[0]; got.Rendition > byDefault.Rendition {
+			t.Fatalf("%+v, and by default %+v, for %+v and %+v", got, byDefault, req.Player, req.Link)
+		}
+	}
+}
+
 func TestWaitingFollowsThePlayerAndTheStart(t *testing.T) {
 	waitMs := func(change func(*Request)) float64 {
 		req := streamOf(1, clipAt(600, 10))
