@@ -174,7 +174,7 @@ func TestThePageOutlastsItsServerAndFeedfit(t *testing.T) {
 	}), "link=10000")
 	phone.until(playing)
 	current.Store(nil)
-	for range 8 {
+	for range 16 { // Past every planned video, even if a list has replaced the end of the first.
 		phone.do(chromedp.KeyEvent(kb.ArrowDown))
 	}
 	phone.until(`/Can't reach/.test($('#hint').textContent) && $('section').dataset.state === 'failed'`)
