@@ -133,8 +133,8 @@ func TestAFullDiskLeavesNoPartOfALineInAnyFile(t *testing.T) {
 	}
 }
 
+// It runs alone, since a process that another test is starting would hold the pipe's reading end for a moment.
 func TestAPipesReadersMayComeAndGo(t *testing.T) {
-	t.Parallel()
 	path := filepath.Join(t.TempDir(), "pipe")
 	must(t, syscall.Mkfifo(path, 0o600))
 	out := open(t, path, LeastBytes)
