@@ -174,7 +174,7 @@ func TestThePageOutlastsItsServerAndFeedfit(t *testing.T) {
 	}), "link=10000")
 	phone.until(playing)
 	current.Store(nil)
-	for range 16 { // Past every planned video, even if a list has replaced the end of the first.
+	for range 8 {
 		phone.do(chromedp.KeyEvent(kb.ArrowDown))
 	}
 	phone.until(`/Can't reach/.test($('#hint').textContent) && $('section').dataset.state === 'failed'`)
@@ -186,7 +186,10 @@ func TestThePageOutlastsItsServerAndFeedfit(t *testing.T) {
 	}))
 	restarted.feedfit.URL, restarted.reports = down.URL, down.Config.Handler
 	current.Store(restarted.routes())
-	phone.until(playing + `&& /Swipe up/.test($('#hint').textContent) && /feedfit is down/.test($('h2').textContent)`)
+	phone.until(playing + `&& /Swipe up/.test($('#hint').textContent)`)
+	// A second plan may have been on its way as the server went, and its videos come first.
+	phone.until(`/feedfit is down/.test($('h2').textContent) || $('#next').click()`)
+	phone.until(playing)
 
 	current.Store(newTestSite(t, "mp4/low.mp4").routes())
 	phone.until(`$('h2').textContent === 'With feedfit' || $('#next').click()`)
