@@ -84,6 +84,22 @@ export async function aSwipeCancelsTheFetchAndReportsItsBytes() {
   equal('skipped', (await log.read())[0].receipt.skipped, []);
 }
 
+export async function aPreloadOutlastsARestartWhileItsSoundIsBeingSetUp() {
+  const link = await newLink(40_000);
+  let asked = 0;
+  // The first request for the sound's initialisation segment never ends.
+  const xhrSetup = (_, url) => /hls-2\/init_(sound|3)/.test(url) && ++asked === 1 && new Promise(() => {});
+  // It has one rendition, since a switch would restart it once more.
+  const video = await encodeOf(link, 'hls-2');
+  const second = { ...video, renditions: video.renditions.slice(2), rendition: 3, preload_ms: 2000 };
+  const { feed } = await playList([videoOf(link, 'short'), second], { hlsConfig: { xhrSetup } });
+  await until('it is asked for', () => asked === 1);
+  feed.next();
+  feed.previous();
+  const { element } = feed.upcoming[0];
+  await until('it is preloaded', () => element.readyState >= element.HAVE_FUTURE_DATA);
+}
+
 export async function aLoopFetchesNothingAgain() {
   const { feed, requests } = await playList([videoOf(await newLink(40_000), 'long')]);
   const { element } = feed.current;

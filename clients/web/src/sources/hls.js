@@ -44,6 +44,8 @@ export class HlsSource {
   #running = new Set();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #turnaround;
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #restart;
   /** @type {ReturnType<typeof setInterval> | undefined} */
   #sizeCheck;
   /** Whether hls.js has been made to ask again, for another variant. */
@@ -64,6 +66,8 @@ export class HlsSource {
     hls.on(Hls.Events.MANIFEST_PARSED, () => {
       clearInterval(this.#sizeCheck);
       this.#steer();
+      this.#stopped = false;
+      this.#expectRequest();
       this.#startLoad();
     });
     // By the time that it is shown, a live stream's segments would be old.
@@ -126,7 +130,7 @@ export class HlsSource {
     if (this.#steer() !== request.segment.level && !this.#switched) {
       this.#switched = true;
       this.hls.stopLoad();
-      this.#startLoad(longTurnaroundMs);
+      this.#startAgain(longTurnaroundMs);
       return;
     }
     this.#switched = false;
@@ -152,7 +156,7 @@ export class HlsSource {
 
   resume() {
     if (!this.#stopped || (this.live && !this.#shown)) return;
-    if (this.hls.levels.length > 0) this.#startLoad();
+    if (this.hls.levels.length > 0) this.#startAgain();
     else this.#loadPlaylist(); // It was cancelled too.
   }
 
@@ -160,6 +164,7 @@ export class HlsSource {
     this.#stopped = true;
     this.hls.stopLoad();
     this.#stopExpecting();
+    clearTimeout(this.#restart);
     clearInterval(this.#sizeCheck);
   }
 
@@ -216,12 +221,21 @@ export class HlsSource {
     }, 50);
   }
 
-  /** @param {number} [keepLinkMs] */
-  #startLoad(keepLinkMs) {
+  #startLoad() {
     const positionMs = this.#positionMs;
+    this.hls.startLoad(positionMs === undefined ? -1 : positionMs / 1000);
+  }
+
+  /**
+   * Waits until hls.js has heard of the requests that a stop has just aborted. Otherwise it would take a new request
+   * for a failed one, and skip that segment.
+   * @param {number} [keepLinkMs]
+   */
+  #startAgain(keepLinkMs) {
     this.#stopped = false;
     this.#expectRequest(keepLinkMs);
-    this.hls.startLoad(positionMs === undefined ? -1 : positionMs / 1000);
+    clearTimeout(this.#restart);
+    this.#restart = setTimeout(() => this.#startLoad());
   }
 
   #steer() {
